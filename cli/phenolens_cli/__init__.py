@@ -1,0 +1,1 @@
+"""The `phenolens` command: it parses, calls and prints."""

@@ -1,0 +1,56 @@
+"""Measure photos of organisms, in this process or on a Phenolens server.
+
+Example::
+
+    with phenolens.Client() as client:
+        result = client.measure("moth.jpg")
+    print(result.outline.area_px)
+"""
+
+from phenolens._version import __version__
+from phenolens.async_client import AsyncClient
+from phenolens.client import Client
+from phenolens.errors import (
+    BusyError,
+    InputError,
+    LimitError,
+    ModelError,
+    OutputError,
+    PhenolensError,
+    PhotoError,
+    UnauthorisedError,
+    UnreachableError,
+)
+from phenolens.options import Options
+from phenolens.results import (
+    Colour,
+    Measurement,
+    ModelInfo,
+    Outline,
+    PhotoInfo,
+    Provenance,
+    Segmentation,
+)
+
+__all__ = [
+    "AsyncClient",
+    "BusyError",
+    "Client",
+    "Colour",
+    "InputError",
+    "LimitError",
+    "Measurement",
+    "ModelError",
+    "ModelInfo",
+    "Options",
+    "Outline",
+    "OutputError",
+    "PhenolensError",
+    "PhotoError",
+    "PhotoInfo",
+    "Provenance",
+    "Segmentation",
+    "UnauthorisedError",
+    "UnreachableError",
+    "__version__",
+]

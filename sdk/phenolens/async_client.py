@@ -1,0 +1,115 @@
+"""The asyncio client."""
+
+import asyncio
+import itertools
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from typing import Any, Self, TypeVar
+
+import httpx
+
+from phenolens import _http
+from phenolens._local import open_local_backend
+from phenolens.contract import MEASURE, SEGMENT, Operation, ResultT, unpack_result
+from phenolens.errors import InputError
+from phenolens.options import Options
+from phenolens.results import Measurement, ModelInfo, Segmentation
+from phenolens.uploads import PhotoSource, as_upload
+
+T = TypeVar("T")
+
+
+class AsyncClient:
+    """`Client` for asyncio, with the same arguments. Files and in-process work use threads."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        timeout_s: float = 300,
+        retries: int = 6,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        self._retries = retries
+        self._local = open_local_backend() if url is None else None
+        if url is not None:
+            settings = _http.session_settings(url, token, timeout_s)
+            self._session = httpx.AsyncClient(transport=transport, **settings)
+
+    async def segment(self, photo: PhotoSource, options: Options | None = None) -> Segmentation:
+        """Find the specimen."""
+        return await self._run(SEGMENT, photo, options or Options())
+
+    async def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
+        """Find the specimen and measure it."""
+        return await self._run(MEASURE, photo, options or Options())
+
+    async def models(self) -> list[ModelInfo]:
+        """List the models that answer this client."""
+        if self._local:
+            return await asyncio.to_thread(self._local.models)
+        return _http.MODEL_LIST.validate_json(await self._send("GET", "models"))
+
+    async def map(
+        self,
+        call: Callable[[PhotoSource, Options | None], Awaitable[T]],
+        photos: Iterable[PhotoSource],
+        options: Options | None = None,
+        *,
+        concurrency: int = 4,
+    ) -> AsyncIterator[T | InputError]:
+        """Work as `Client.map` does."""
+
+        async def attempt(photo: PhotoSource) -> T | InputError:
+            try:
+                return await call(photo, options)
+            except InputError as error:
+                return error
+
+        pending: deque[asyncio.Task[T | InputError]] = deque()
+        try:
+            for photo in photos:
+                pending.append(asyncio.create_task(attempt(photo)))
+                if len(pending) >= concurrency:
+                    yield await pending.popleft()
+            while pending:
+                yield await pending.popleft()
+        finally:
+            for task in pending:
+                task.cancel()
+            await asyncio.gather(*pending, return_exceptions=True)
+
+    async def aclose(self) -> None:
+        if self._local:
+            await asyncio.to_thread(self._local.close)
+        else:
+            await self._session.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _run(
+        self, operation: Operation[ResultT], photo: PhotoSource, options: Options
+    ) -> ResultT:
+        upload = await asyncio.to_thread(as_upload, photo)
+        if self._local:
+            return await asyncio.to_thread(self._local.run, operation, upload, options)
+        arguments = _http.operation_arguments(upload, options)
+        content = await self._send("POST", operation.name, **arguments)
+        return await asyncio.to_thread(unpack_result, content, operation.result)
+
+    async def _send(self, method: str, path: str, **arguments: Any) -> bytes:
+        outcome: _http.Outcome
+        for attempt in itertools.count():
+            try:
+                outcome = await self._session.request(method, path, **arguments)
+            except httpx.RequestError as error:
+                outcome = error
+            if (delay := _http.retry_delay(outcome, attempt, self._retries)) is None:
+                break
+            await asyncio.sleep(delay)
+        return _http.content_of(outcome)

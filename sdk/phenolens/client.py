@@ -1,0 +1,123 @@
+"""The blocking client."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+import httpx
+
+from phenolens import _http
+from phenolens._local import open_local_backend
+from phenolens.concurrency import map_bounded
+from phenolens.contract import MEASURE, SEGMENT, Backend, Operation, ResultT, Upload, unpack_result
+from phenolens.errors import InputError
+from phenolens.options import Options
+from phenolens.results import Measurement, ModelInfo, Segmentation
+from phenolens.uploads import PhotoSource, as_upload
+
+T = TypeVar("T")
+
+
+class Client:
+    """Runs operations on the server at `url`, or in this process if there is no URL.
+
+    A photo is a path, the bytes of a file, or a uint8 or uint16 array of sRGB pixels
+    (height x width, with 1, 3 or 4 channels). A client may be shared between threads.
+
+    Args:
+        url: The server, such as `http://127.0.0.1:3000`.
+        token: Its bearer token; by default `PHENOLENS_TOKEN` from the environment.
+        timeout_s: How long to wait for one answer.
+        retries: How often to try again after a full queue or a lost connection.
+        transport: An httpx transport, for a private certificate authority or a test.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        timeout_s: float = 300,
+        retries: int = 6,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        self._backend: Backend
+        if url is None:
+            self._backend = open_local_backend()
+        else:
+            settings = _http.session_settings(url, token, timeout_s)
+            self._backend = _Server(httpx.Client(transport=transport, **settings), retries)
+
+    def segment(self, photo: PhotoSource, options: Options | None = None) -> Segmentation:
+        """Find the specimen."""
+        return self._backend.run(SEGMENT, as_upload(photo), options or Options())
+
+    def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
+        """Find the specimen and measure it."""
+        return self._backend.run(MEASURE, as_upload(photo), options or Options())
+
+    def models(self) -> list[ModelInfo]:
+        """List the models that answer this client."""
+        return self._backend.models()
+
+    def map(
+        self,
+        call: Callable[[PhotoSource, Options | None], T],
+        photos: Iterable[PhotoSource],
+        options: Options | None = None,
+        *,
+        concurrency: int = 4,
+    ) -> Iterator[T | InputError]:
+        """Run `call`, such as `client.measure`, on each photo, and yield results in order.
+
+        At most `concurrency` photos are held at once. A bad photo yields its `InputError`
+        in place of a result; any other error is raised, since it would recur for each photo.
+        """
+
+        def attempt(photo: PhotoSource) -> T | InputError:
+            try:
+                return call(photo, options)
+            except InputError as error:
+                return error
+
+        with ThreadPoolExecutor(concurrency) as pool:
+            yield from map_bounded(pool, attempt, photos, concurrency)
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Server:
+    def __init__(self, session: httpx.Client, retries: int) -> None:
+        self._session = session
+        self._retries = retries
+
+    def run(self, operation: Operation[ResultT], photo: Upload, options: Options) -> ResultT:
+        content = self._send("POST", operation.name, **_http.operation_arguments(photo, options))
+        return unpack_result(content, operation.result)
+
+    def models(self) -> list[ModelInfo]:
+        return _http.MODEL_LIST.validate_json(self._send("GET", "models"))
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _send(self, method: str, path: str, **arguments: Any) -> bytes:
+        outcome: _http.Outcome
+        for attempt in itertools.count():
+            try:
+                outcome = self._session.request(method, path, **arguments)
+            except httpx.RequestError as error:
+                outcome = error
+            if (delay := _http.retry_delay(outcome, attempt, self._retries)) is None:
+                break
+            time.sleep(delay)
+        return _http.content_of(outcome)

@@ -1,0 +1,1 @@
+"""File formats that both analysis scripts and the services use."""

@@ -1,0 +1,50 @@
+"""JPEG, reduced while it is decoded."""
+
+import io
+import re
+
+import numpy as np
+import simplejpeg
+from PIL.JpegImagePlugin import JpegImageFile
+
+from phenolens_services.io.photos.exif import colour_space_of, orientation_of
+from phenolens_services.io.photos.photo import ColourMode, ReadOptions, Stored
+
+_MODES: dict[str, ColourMode] = {"L": "gray", "RGB": "rgb", "CMYK": "cmyk"}
+_GREATEST_REDUCTION = 8
+# After these warnings libjpeg carries on with grey or misplaced blocks, and Pillow says nothing.
+_LOST_DATA = re.compile("premature end|bad (huffman|arithmetic) code|instead of RST", re.IGNORECASE)
+
+
+def decode(content: bytes, options: ReadOptions) -> Stored:
+    """Decode a JPEG, refusing one that has lost any of its pixels."""
+    header = JpegImageFile(io.BytesIO(content))
+    reduction = min(options.reduction(*header.size), _GREATEST_REDUCTION)
+    mode = _MODES[header.mode]
+    request = {
+        "colorspace": mode,
+        "min_width": -(-header.width // reduction),
+        "min_height": -(-header.height // reduction),
+    }
+    flags: tuple[str, ...] = ()
+    try:
+        samples = simplejpeg.decode_jpeg(content, strict=True, **request)
+    except ValueError as warning:
+        if _LOST_DATA.search(str(warning)):
+            raise
+        if "corrupt" in str(warning).lower():
+            flags = (f"the file may be damaged ({warning})",)
+        samples = np.atleast_3d(header)  # Pillow forgives harmless oddities of structure
+    else:
+        if mode == "cmyk":
+            samples = 255 - samples  # stored inverted, as Photoshop writes it
+    exif = header.getexif()
+    return Stored(
+        samples=samples,
+        size=header.size,
+        mode=mode,
+        orientation=orientation_of(exif),
+        icc_profile=header.info.get("icc_profile"),
+        declared_space=colour_space_of(exif),
+        flags=flags,
+    )

@@ -1,0 +1,1 @@
+"""Making models, and the generated sample to try them on."""
