@@ -24,7 +24,7 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def write_atomically(path: Path, content: bytes | memoryview | str) -> None:
     """Replace a file, once the new content is on the disk. Text is written as UTF-8."""
     with replacing(path) as draft, draft.open("wb") as file:
         file.write(content.encode() if isinstance(content, str) else content)

@@ -7,7 +7,6 @@ import numpy as np
 from phenolens.errors import PhotoError
 from phenolens_services.io.photos.photo import ReadOptions, Stored
 
-
 _CHANNELS = ((), (1,), (3,), (4,))
 
 

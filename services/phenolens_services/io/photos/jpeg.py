@@ -34,7 +34,7 @@ def decode(content: bytes, options: ReadOptions) -> Stored:
             raise
         if "corrupt" in str(warning).lower():
             flags = (f"the file may be damaged ({warning})",)
-        samples = np.atleast_3d(header)  # Pillow forgives harmless oddities of structure
+        samples = np.atleast_3d(np.asarray(header))  # Pillow forgives harmless oddities
     else:
         if mode == "cmyk":
             samples = 255 - samples  # stored inverted, as Photoshop writes it

@@ -58,6 +58,9 @@ class Stored:
 class Photo:
     """An upright photo, encoded as sRGB. Its values are not reflectances."""
 
+    name: str
+    sha256: str
+    """Of the file."""
     pixels: NDArray[Any]
     """uint8 or uint16, rows x columns x 3, perhaps smaller than `size`."""
     size: tuple[int, int]

@@ -17,7 +17,7 @@ def decode(content: bytes, options: ReadOptions) -> Stored:
     header = (PngImageFile if is_png else WebPImageFile)(io.BytesIO(content))
     options.reduction(*header.size)
     # Pillow would cut 16-bit colour to 8 bits. libpng expands palettes and transparent colours.
-    samples = np.atleast_3d(imagecodecs.png_decode(content) if is_png else header)
+    samples = np.atleast_3d(imagecodecs.png_decode(content) if is_png else np.asarray(header))
     # Pillow decodes a whole PNG to look for late EXIF, so ask only if there is some.
     exif = header.getexif() if not is_png or b"eXIf" in content else None
     colours = 1 if samples.shape[2] < 3 else 3

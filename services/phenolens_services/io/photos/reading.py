@@ -1,5 +1,6 @@
 """From a file's bytes to a `Photo`. The content decides the format, not the name."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
@@ -31,7 +32,7 @@ def read_photo(upload: Upload, options: ReadOptions) -> Photo:
         LimitError: It has too many pixels.
     """
     try:
-        return _develop(_decode(upload, options), options)
+        return _develop(_decode(upload, options), upload, options)
     except InputError as error:
         raise type(error)(f"{upload.name}: {error}") from error
     except Exception as error:  # decoders meet damage with errors of every type
@@ -55,7 +56,7 @@ def _decode(upload: Upload, options: ReadOptions) -> Stored:
     return raw.decode(content, options)
 
 
-def _develop(stored: Stored, options: ReadOptions) -> Photo:
+def _develop(stored: Stored, upload: Upload, options: ReadOptions) -> Photo:
     width, height = stored.size
     if min(width, height) < _SMALLEST_SIDE:
         raise PhotoError(f"{width} x {height} pixels is too small to hold a specimen.")
@@ -70,6 +71,8 @@ def _develop(stored: Stored, options: ReadOptions) -> Photo:
         seen = (stored.alpha > np.iinfo(stored.alpha.dtype).max // 2).astype(np.uint8) * 255
         opaque = _turn_upright(_shrink(seen, reduced), orientation) == 255
     return Photo(
+        name=upload.name,
+        sha256=hashlib.sha256(upload.content).hexdigest(),
         pixels=_turn_upright(converted.pixels, orientation),
         size=(height, width) if orientation in range(5, 9) else (width, height),
         opaque=None if opaque is None or opaque.all() else opaque,

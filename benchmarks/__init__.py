@@ -1,0 +1,1 @@
+"""The accuracy, speed and memory targets. They run on real photos, outside CI."""

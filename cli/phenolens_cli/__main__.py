@@ -1,0 +1,5 @@
+"""`python -m phenolens_cli`."""
+
+from phenolens_cli.main import main
+
+main()

@@ -1,0 +1,43 @@
+"""The command's entry point.
+
+Each command imports what it needs when it runs, so that `--help` answers at once.
+"""
+
+import logging
+import sys
+
+import click
+
+from phenolens_cli.doctor import doctor
+from phenolens_cli.measure import demo, measure
+from phenolens_cli.serve import serve
+
+
+@click.group(
+    commands=[demo, doctor, measure, serve],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="phenolens")
+def phenolens() -> None:
+    """Turn photos of organisms into measurements.
+
+    Exit status: 0 all done, 1 failed, 2 wrong usage, 3 done but some photos failed.
+    """
+    from phenolens_services.settings import disable_usage_reports
+
+    disable_usage_reports()
+    for package in ("phenolens_services", "phenolens_training"):
+        logging.getLogger(package).addHandler(logging.StreamHandler())
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+def main() -> None:
+    """Run the command, showing an error that we can explain as one message."""
+    try:
+        phenolens()
+    except Exception as error:
+        from phenolens.errors import PhenolensError
+
+        if not isinstance(error, PhenolensError | OSError):
+            raise
+        sys.exit(f"Error: {error}")

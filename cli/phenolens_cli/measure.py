@@ -1,0 +1,74 @@
+"""`phenolens measure` and `phenolens demo`."""
+
+import json
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from phenolens_cli.shared import Numbers, json_option, show_progress
+
+_SOME_FAILED = 3
+_METHODS = ("auto", "threshold", "region-growing", "chan-vese", "graph-cut")
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("photos", type=click.Path(exists=True, path_type=Path))
+@click.option("-o", "--out", required=True, type=_FOLDER, help="The folder for the results.")
+@click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A study.yaml holding any of the options below.",
+)
+@click.option("--method", type=click.Choice(_METHODS), help="How to find the specimen.")
+@click.option("--point", "points", type=Numbers("X,Y"), multiple=True, help="On the specimen.")
+@click.option(
+    "--background-point", "background_points", type=Numbers("X,Y"), multiple=True, help="Off it."
+)
+@click.option("--box", type=Numbers("LEFT,TOP,RIGHT,BOTTOM"), help="Around it.")
+@click.option(
+    "--orientation", type=click.Choice(("exif", "stored")), help="`stored` ignores the EXIF tag."
+)
+@json_option
+def measure(photos: Path, out: Path, config: Path | None, as_json: bool, **given: Any) -> None:
+    """Measure a folder of photos, or one photo.
+
+    Writes measurements.csv, masks, overlays, report.html and run.json. Run it again to resume, or
+    to measure only what has changed.
+    """
+    from phenolens_services.batch.output import REPORT, TABLE
+    from phenolens_services.batch.runner import measure_collection
+    from phenolens_services.batch.study import read_options
+    from phenolens_services.operations.workbench import Workbench
+
+    options = read_options(config, {name: value for name, value in given.items() if value})
+    with closing(Workbench()) as workbench:
+        run = measure_collection(photos, out, workbench, options, progress=show_progress)
+
+    files = {"table": str(out / TABLE), "report": str(out / REPORT)}
+    if as_json:
+        counts = {"photos": run.found, "reused": run.reused, "ignored": sum(run.ignored.values())}
+        click.echo(json.dumps(counts | run.statuses | {"seconds": run.seconds} | files))
+    else:
+        statuses = ", ".join(f"{count} {status}" for status, count in run.statuses.items())
+        click.echo(f"Photos:  {run.found} ({statuses}; {run.reused} already done), {run.seconds} s")
+        if run.ignored:
+            click.echo("Ignored: " + ", ".join(f"{n} {kind}" for kind, n in run.ignored.items()))
+        click.echo(f"Table:   {files['table']}\nReport:  {files['report']}")
+    if run.statuses["failed"]:
+        sys.exit(_SOME_FAILED)
+
+
+@click.command()
+@click.option("-o", "--out", default="phenolens-demo", show_default=True, type=_FOLDER)
+@json_option
+@click.pass_context
+def demo(context: click.Context, out: Path, as_json: bool) -> None:
+    """Generate a sample collection and measure it."""
+    from phenolens_training.sample import write_sample
+
+    photos = write_sample(out / "sample", count=8)
+    context.invoke(measure, photos=photos, out=out / "results", as_json=as_json)

@@ -1,0 +1,1 @@
+"""Measuring a whole collection into an output folder."""

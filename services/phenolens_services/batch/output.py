@@ -1,0 +1,87 @@
+"""The output folder: where each file goes, and the rules that keep other people's files safe."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from phenolens.errors import OutputError
+from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.photos import Pixels
+from phenolens_services.io.photos.folders import OWN_FOLDER
+
+TABLE = "measurements.csv"
+REPORT = "report.html"
+RUN = "run.json"
+MASKS = "masks"
+OVERLAYS = "overlays"
+_NAMES = (TABLE, REPORT, RUN, MASKS, OVERLAYS)
+
+_RUNS_OF_EQUAL_PIXELS = (
+    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
+    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE),
+)
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    """A folder of results."""
+
+    root: Path
+
+    @property
+    def journal(self) -> Path:
+        return self.root / OWN_FOLDER / "journal.sqlite"
+
+    def mask(self, name: str) -> Path:
+        return self.root / MASKS / f"{name}.png"
+
+    def overlay(self, name: str) -> Path:
+        return self.root / OVERLAYS / f"{name}.jpg"
+
+    def write_pictures(self, name: str, mask: NDArray[np.uint8], overlay: Pixels) -> None:
+        write_atomically(self.mask(name), cv2.imencode(".png", mask, _RUNS_OF_EQUAL_PIXELS)[1].data)
+        encoded = cv2.imencode(".jpg", overlay[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 85))[1]
+        write_atomically(self.overlay(name), encoded.data)
+
+    def has_pictures(self, name: str) -> bool:
+        return self.mask(name).is_file() and self.overlay(name).is_file()
+
+    def remove_pictures(self, name: str) -> None:
+        for path in (self.mask(name), self.overlay(name)):
+            if os.path.lexists(path):
+                path.unlink()
+
+    @contextmanager
+    def claimed(self, photos: Path) -> Iterator[None]:
+        """Hold the folder for one run on `photos`, unless that could replace someone's files."""
+        root, source = self.root.resolve(), photos.resolve()
+        if source == root or any(source.is_relative_to(root / name) for name in _NAMES):
+            raise OutputError(
+                f"{self.root}: the photos are in there. Choose another output folder."
+            )
+        own = root / OWN_FOLDER
+        if not own.is_dir():
+            if taken := [name for name in _NAMES if os.path.lexists(root / name)]:
+                raise OutputError(
+                    f"{self.root}: it holds {taken[0]}, which Phenolens did not write. "
+                    "Choose another output folder."
+                )
+            if root.is_relative_to(source) and root.exists() and any(root.iterdir()):
+                raise OutputError(
+                    f"{self.root}: it is one of the folders of photos. Choose a new output folder."
+                )
+        own.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(own / "lock", blocking=False):
+                yield
+        except Timeout:
+            raise OutputError(
+                f"{self.root}: another run is writing there. Wait for it, or choose another folder."
+            ) from None

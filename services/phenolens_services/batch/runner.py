@@ -1,0 +1,151 @@
+"""The run itself: measure what has changed, record each photo as it finishes, then report."""
+
+import hashlib
+import json
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from phenolens.concurrency import map_bounded
+from phenolens.errors import InputError, OutputError
+from phenolens.options import Options
+from phenolens.results import Provenance
+from phenolens.uploads import printable, read_upload
+from phenolens_services.batch import table
+from phenolens_services.batch.journal import Journal, stamp_of
+from phenolens_services.batch.output import REPORT, RUN, TABLE, OutputFolder
+from phenolens_services.batch.record import RunRecord
+from phenolens_services.batch.report import write_report
+from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.photos import PhotoListing, list_photos
+from phenolens_services.operations.measure import measure
+from phenolens_services.operations.workbench import Workbench
+from phenolens_services.runtime.cpu import usable_cores
+from phenolens_services.segmentation.overlay import draw_overlay
+
+_MOST_THREADS = 8
+_LONGEST_NAME = 251  # bytes: file systems allow 255, and a mask's name adds four
+
+
+class Finished(NamedTuple):
+    """A photo's row, and the state of its file before it was read."""
+
+    stamp: str
+    row: table.Row
+
+
+Progress = Callable[[Iterable[Finished], int], Iterable[Finished]]
+"""Passes photos through as they finish, given how many there will be."""
+
+
+def measure_collection(
+    photos: Path,
+    out: Path,
+    workbench: Workbench,
+    options: Options,
+    *,
+    progress: Progress = lambda finished, _total: finished,
+) -> RunRecord:
+    """Measure every photo under `photos` that `out` has no current result for."""
+    listing = list_photos(photos)
+    if not listing.photos:
+        raise InputError(
+            f"{photos}: there is no JPEG, PNG, TIFF, WebP or RAW photo here "
+            f"({listing.ignored.total()} other files). Check the path."
+        )
+    folder = OutputFolder(out)
+    try:
+        with folder.claimed(photos):
+            return _run(photos, listing, folder, workbench, options, progress)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise OutputError(
+            f"{out}: cannot write the results ({error}). Free some space, check permissions and "
+            "close the table if it is open, then run again: finished photos are kept."
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise OutputError(
+            f"{folder.journal}: it is damaged ({error}). Delete it to measure every photo again."
+        ) from error
+
+
+def _run(
+    photos: Path,
+    listing: PhotoListing,
+    folder: OutputFolder,
+    workbench: Workbench,
+    options: Options,
+    progress: Progress,
+) -> RunRecord:
+    provenance = workbench.loaded.provenance(options)
+    started, clock = datetime.now(UTC), time.monotonic()
+    names = list(listing.photos)
+    with closing(Journal(folder.journal, _recipe(provenance, options))) as journal:
+        done = {
+            name
+            for name, path in listing.photos.items()
+            if journal.is_current(name, path) and folder.has_pictures(name)
+        }
+        to_do = {name: path for name, path in listing.photos.items() if name not in done}
+        journal.forget(list(to_do))
+        record = RunRecord(
+            photos=printable(str(photos.resolve())),
+            started=started,
+            settings=options,
+            provenance=provenance,
+            found=len(names),
+            reused=len(done),
+            ignored=listing.ignored,
+        )
+        # Until the run ends, what is in the folder must describe this run and no earlier one.
+        (folder.root / REPORT).unlink(missing_ok=True)
+        write_atomically(folder.root / RUN, record.model_dump_json(indent=2))
+        table.write_table(folder.root / TABLE, journal.rows(sorted(done)))
+
+        with (
+            table.appending(folder.root / TABLE) as append,
+            closing(_measure_all(to_do, folder, workbench, options)) as finished,
+        ):
+            for stamp, row in progress(finished, len(to_do)):
+                journal.record(row["file"], stamp, row)
+                append(row)
+
+        if to_do:
+            table.write_table(folder.root / TABLE, journal.rows(names))
+        record.statuses.update(Counter(row["status"] for row in journal.rows(names)))
+        record.seconds = round(time.monotonic() - clock, 2)
+        write_report(folder, record, journal.rows(names))
+    write_atomically(folder.root / RUN, record.model_dump_json(indent=2))
+    return record
+
+
+def _measure_all(
+    photos: dict[str, Path], folder: OutputFolder, workbench: Workbench, options: Options
+) -> Generator[Finished]:
+    def finish(name: str) -> Finished:
+        stamp = stamp_of(photos[name])
+        try:
+            if len(name.rpartition("/")[2].encode()) > _LONGEST_NAME:
+                raise InputError("the name is too long for its mask to be saved. Shorten it.")
+            photo = workbench.read(read_upload(photos[name], name), options)
+            result = measure(photo, options, workbench.loaded)
+        except InputError as error:
+            folder.remove_pictures(name)
+            return Finished(stamp, table.failed_row(name, error))
+        folder.write_pictures(name, result.mask, draw_overlay(photo.view, result.mask))
+        return Finished(stamp, table.row_of(result))
+
+    # One thread more than there are cores, so that the engine never waits for a decoder.
+    threads = min(usable_cores() + 1, _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        yield from map_bounded(pool, finish, photos, 2 * threads)
+
+
+def _recipe(provenance: Provenance, options: Options) -> str:
+    parts = provenance.model_dump_json(exclude={"phenolens"}), options.model_dump_json()
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -1,0 +1,81 @@
+"""`measurements.csv`: its columns, and results as its rows."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from phenolens.errors import InputError
+from phenolens.formats.cells import protect_path, protect_text
+from phenolens.results import Measurement, Outline
+from phenolens_services.io.atomic import replacing
+
+Row = dict[str, Any]
+
+_COLOUR_COLUMNS = {
+    "srgb_mean": [f"uncalibrated_{channel}_mean" for channel in ("red", "green", "blue")],
+    "lab_mean": [f"uncalibrated_lab_{axis}_mean" for axis in "lab"],
+    "lab_sd": [f"uncalibrated_lab_{axis}_sd" for axis in "lab"],
+}
+COLUMNS = (
+    *("file", "status", "message"),
+    *Outline.model_fields,
+    "confidence",
+    *(column for columns in _COLOUR_COLUMNS.values() for column in columns),
+    *("colour_space", "photo_width_px", "photo_height_px", "photo_sha256", "method", "models"),
+)
+_DECIMALS = 4
+
+
+def row_of(result: Measurement) -> Row:
+    """Flatten a result."""
+    row: Row = {
+        "file": result.photo.name,
+        "status": result.status,
+        "message": "; ".join(result.flags),
+        "confidence": result.confidence,
+        "colour_space": result.photo.colour_space,
+        "photo_width_px": result.photo.width_px,
+        "photo_height_px": result.photo.height_px,
+        "photo_sha256": result.photo.sha256,
+        "method": result.provenance.method,
+        "models": " ".join(f"{model.name}@{model.version}" for model in result.provenance.models),
+        **dict(result.outline or {}),
+    }
+    if result.colour:
+        for field, columns in _COLOUR_COLUMNS.items():
+            row.update(zip(columns, getattr(result.colour, field), strict=True))
+    return row
+
+
+def failed_row(name: str, error: InputError) -> Row:
+    """Make the row of a photo that could not be measured."""
+    return {"file": name, "status": "failed", "message": str(error).removeprefix(f"{name}: ")}
+
+
+def write_table(path: Path, rows: Iterable[Row]) -> None:
+    """Replace the table."""
+    with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, COLUMNS)
+        writer.writeheader()
+        writer.writerows(map(_cells, rows))
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Callable[[Row], None]]:
+    """Yield a function that adds a row to the table, where readers see it at once."""
+    with path.open("a", newline="", encoding="utf-8", buffering=1) as file:
+        writer = csv.DictWriter(file, COLUMNS)
+        yield lambda row: writer.writerow(_cells(row))
+
+
+def _cells(row: Row) -> Row:
+    cells = {column: _cell(value) for column, value in row.items()}
+    return cells | {"file": protect_path(row["file"])}
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return round(value, _DECIMALS)
+    return protect_text(value) if isinstance(value, str) else value

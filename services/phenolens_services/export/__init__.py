@@ -1,0 +1,1 @@
+"""From torch to ONNX. Only `pretrained` may be imported where torch must not be."""

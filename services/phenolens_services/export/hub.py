@@ -1,0 +1,71 @@
+"""The program that exports the pretrained models into a cache."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import skimage.data
+from torch import nn
+
+from phenolens_services.export import backbones, pretrained
+from phenolens_services.export.graphs import export_graph, run_eagerly
+from phenolens_services.io.atomic import replacing
+from phenolens_services.runtime.store import GRAPH, Manifest, Tensors, seal_model
+
+
+class Recipe(NamedTuple):
+    """A pretrained network in torch, with a typical input."""
+
+    manifest: Manifest
+    module: nn.Module
+    probe: Tensors
+    outputs: tuple[str, ...]
+
+
+def recipes() -> Iterator[Recipe]:
+    """Load each pretrained network."""
+    manifest = pretrained.FEATURES
+    features = backbones.PatchFeatures(manifest.base_weights, manifest.input_size)
+    yield Recipe(manifest, features, _picture_for(manifest), ("features",))
+
+    manifest = pretrained.EVIDENCE
+    evidence = backbones.LifeEvidence(manifest.base_weights)
+    yield Recipe(manifest, evidence, _picture_for(manifest), ("evidence",))
+
+    manifest = pretrained.SAM_ENCODER
+    encoder = backbones.SamEncoder(manifest.base_weights, manifest.input_size)
+    encoding = Recipe(manifest, encoder, _picture_for(manifest), ("fine", "middle", "coarse"))
+    yield encoding
+
+    manifest = pretrained.SAM_DECODER
+    decoder = backbones.SamDecoder(manifest.base_weights, manifest.input_size)
+    prompt = run_eagerly(encoder, encoding.probe, encoding.outputs) | {
+        "points": np.array([(0.02, 0.02), (0.9, 0.98), (0.5, 0.5)], np.float32),
+        "kinds": np.array([2, 3, 1], np.int32),
+    }
+    yield Recipe(manifest, decoder, prompt, ("masks", "iou"))
+
+
+def _picture_for(manifest: Manifest) -> Tensors:
+    return {"pictures": cv2.resize(skimage.data.cat(), manifest.input_size)[None]}
+
+
+def _export_missing(cache: Path) -> None:
+    for manifest, module, probe, outputs in recipes():
+        if pretrained.cached(manifest, cache):
+            continue
+        free_axes = {name: {0: "prompt"} for name in probe if name in ("points", "kinds")}
+        with replacing(pretrained.folder_of(manifest, cache)) as folder:
+            folder.mkdir()
+            export_graph(module, folder / GRAPH, probe=probe, outputs=outputs, free_axes=free_axes)
+            seal_model(folder, manifest, probe)
+
+
+if __name__ == "__main__":
+    try:
+        _export_missing(Path(sys.argv[1]))
+    except OSError as error:
+        sys.exit(str(error).partition("\n")[0])

@@ -1,0 +1,80 @@
+"""The pretrained models: fetched from the hub and exported on first use, then cached."""
+
+import contextlib
+import logging
+import subprocess
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from phenolens.errors import ModelError
+from phenolens_services.runtime.store import BaseWeights, Manifest, Model
+from phenolens_services.settings import disable_usage_reports
+
+_log = logging.getLogger(__name__)
+
+_RECIPE = 1  # raise it when the exported graphs change
+
+DINO_WEIGHTS = BaseWeights(
+    repository="facebook/dinov2-small",
+    revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    licence="Apache-2.0",
+)
+_RESNET_WEIGHTS = BaseWeights(
+    repository="microsoft/resnet-50",
+    revision="34c2154c194f829b11125337b98c8f5f9965ff19",
+    licence="Apache-2.0",
+)
+_SAM_WEIGHTS = BaseWeights(
+    repository="facebook/sam2.1-hiera-tiny",
+    revision="de431c4043854a71d8101e17995dfe596bf101a5",
+    licence="Apache-2.0",
+)
+_SAM_SIZE = (896, 672)  # whole numbers of the encoder's attention windows
+
+FEATURES = Manifest(
+    name="dinov2-small", task="patch features", input_size=(504, 336), base_weights=DINO_WEIGHTS
+)
+EVIDENCE = Manifest(
+    name="resnet-50", task="evidence of life", input_size=(576, 384), base_weights=_RESNET_WEIGHTS
+)
+SAM_ENCODER = Manifest(
+    name="sam2.1-tiny-encoder", task="prompting", input_size=_SAM_SIZE, base_weights=_SAM_WEIGHTS
+)
+SAM_DECODER = SAM_ENCODER.model_copy(update={"name": "sam2.1-tiny-decoder"})
+PRETRAINED = (FEATURES, EVIDENCE, SAM_ENCODER, SAM_DECODER)
+
+
+def folder_of(manifest: Manifest, cache: Path) -> Path:
+    """Say where a pretrained model is kept."""
+    return cache / "models" / f"{manifest.name}-{_RECIPE}"
+
+
+def cached(manifest: Manifest, cache: Path) -> Model | None:
+    """Open a pretrained model if the cache holds it whole."""
+    with contextlib.suppress(ModelError):
+        return Model.open(folder_of(manifest, cache))
+    return None
+
+
+def fetch_pretrained(cache: Path) -> list[Model]:
+    """Open all of `PRETRAINED`, first exporting any that is missing or damaged."""
+    models = [model for manifest in PRETRAINED if (model := cached(manifest, cache))]
+    if len(models) == len(PRETRAINED):
+        return models
+    disable_usage_reports()
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / "models.lock"):
+        _log.info("Fetching and converting the pretrained models (350 MB). This happens once.")
+        # In a child, so that torch and its memory never enter a process that measures.
+        command = [sys.executable, "-P", "-m", "phenolens_services.export.hub", str(cache)]
+        export = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if export.returncode:
+        cause = export.stderr.strip().rpartition("\n")[2] or f"exit status {export.returncode}"
+        raise ModelError(
+            f"The pretrained models could not be prepared: {cause}\nTheir first use needs "
+            "huggingface.co. Without it, run `phenolens doctor --fetch` on another machine, "
+            f"and copy that machine's cache to {cache}."
+        )
+    return [Model.open(folder_of(manifest, cache)) for manifest in PRETRAINED]

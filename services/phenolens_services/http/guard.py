@@ -1,0 +1,86 @@
+"""What is checked before a request's body is read: the caller, the size and the queue."""
+
+import hmac
+import ipaddress
+
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from phenolens.contract import API_PREFIX, OPERATIONS
+from phenolens.errors import BusyError, InputError, LimitError, PhenolensError, UnauthorisedError
+from phenolens_services.http.errors import error_response
+from phenolens_services.http.settings import ServerSettings
+
+_HEALTH = {"/livez", "/readyz", "/healthz"}
+_PAGES = {"/", "/docs.json", "/metrics", "/schema.json"}
+_ROUTES = {f"{API_PREFIX}/{name}" for name in ("models", *(op.name for op in OPERATIONS))}
+_ASSETS = ("/static_content/", "/assets/")
+
+
+def is_loopback(host: str | None) -> bool:
+    """Say whether a name or address can only mean this machine."""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+class Guard:
+    """ASGI middleware that lets health checks through, and everything else only if it may pass."""
+
+    def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
+        self._app = app
+        self._settings = settings
+        self._queued = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] in _HEALTH:
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        is_work = request.method == "POST"
+        try:
+            self._check_caller(request)
+            if is_work:
+                self._check_room(request)
+        except PhenolensError as error:
+            return await error_response(error)(scope, receive, send)
+        is_page = scope["path"] in _PAGES or scope["path"].startswith(_ASSETS)
+        if not (scope["path"] in _ROUTES or (is_page and request.method in ("GET", "HEAD"))):
+            missing = InputError("There is no such route. /docs.json lists them.")
+            return await error_response(missing, 404)(scope, receive, send)
+        self._queued += is_work
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            self._queued -= is_work
+
+    def _check_caller(self, request: Request) -> None:
+        if token := self._settings.token:
+            scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+            matches = hmac.compare_digest(offered.encode(), token.get_secret_value().encode())
+            if scheme.lower() != "bearer" or not matches:
+                raise UnauthorisedError("This server needs its bearer token. Set PHENOLENS_TOKEN.")
+            return
+        # The socket's own address holds however the service was started. Host and Origin keep
+        # out other sites' pages in a browser on this machine.
+        own_origin = f"{request.url.scheme}://{request.url.netloc}"
+        if not (
+            is_loopback(request.scope["server"][0])
+            and is_loopback(request.url.hostname)
+            and request.headers.get("origin", own_origin) == own_origin
+        ):
+            raise UnauthorisedError(
+                "This server answers only its own machine. Start it with PHENOLENS_TOKEN set."
+            )
+
+    def _check_room(self, request: Request) -> None:
+        if "transfer-encoding" in request.headers:
+            raise InputError("Send the upload with a Content-Length, not in chunks.")
+        limit_mb = self._settings.max_upload_mb
+        if int(request.headers.get("content-length", 0)) > limit_mb * 1e6:
+            raise LimitError(
+                f"The upload is over {limit_mb} MB. Reduce the photo, "
+                "or start the server with a higher PHENOLENS_MAX_UPLOAD_MB."
+            )
+        if self._queued >= self._settings.max_queue:
+            raise BusyError("The server's queue is full. Try again shortly.")

@@ -1,0 +1,49 @@
+"""Starting the server."""
+
+import ipaddress
+import os
+import socket
+import sys
+from contextlib import closing
+
+from phenolens.errors import InputError
+from phenolens_services.http.guard import is_loopback
+from phenolens_services.http.settings import ServerSettings
+from phenolens_services.operations.workbench import Workbench
+from phenolens_services.settings import disable_usage_reports
+
+_SHORTEST_TOKEN = 16
+
+
+def serve(*, host: str, port: int) -> None:
+    """Serve until interrupted. Any address but loopback needs a token."""
+    settings = ServerSettings.from_environment()
+    host = "127.0.0.1" if host == "localhost" else host
+    token = settings.token.get_secret_value() if settings.token else ""
+    if not is_loopback(host) and len(token) < _SHORTEST_TOKEN:
+        raise InputError(
+            f"Other machines could reach {host}. Set PHENOLENS_TOKEN to a secret of at least "
+            f"{_SHORTEST_TOKEN} characters, or leave out --host."
+        )
+    _check_address(host, port)
+    # A model that cannot be opened stops here with its message, not in a worker that restarts.
+    with closing(Workbench()) as workbench:
+        workbench.models()
+
+    disable_usage_reports()
+    home = settings.cache / "bentoml"
+    home.mkdir(parents=True, exist_ok=True)
+    os.environ["BENTOML_HOME"] = str(home)
+    service = "phenolens_services.http.service:Phenolens"
+    arguments = ["serve", service, "--host", host, "--port", str(port), "--working-dir", str(home)]
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "bentoml", *arguments])
+
+
+def _check_address(host: str, port: int) -> None:
+    try:
+        family = socket.AF_INET6 if ipaddress.ip_address(host).version == 6 else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port} ({error}). Choose another --host or --port."
+        ) from None

@@ -1,0 +1,91 @@
+"""A route for each operation.
+
+These are FastAPI routes, not BentoML's own: those take a URL in place of a file, and fetch it.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import FastAPI, File, Form, Header, Response, UploadFile
+from pydantic import ValidationError
+
+from phenolens._version import __version__
+from phenolens.contract import (
+    NPZ_MEDIA_TYPE,
+    OPERATIONS,
+    Backend,
+    ErrorBody,
+    Operation,
+    Upload,
+    pack_result,
+)
+from phenolens.errors import InputError, describe_faults
+from phenolens.options import Options
+from phenolens.results import ModelInfo
+from phenolens_services.http.errors import translate_errors
+from phenolens_services.runtime.cpu import usable_cores
+
+_OPTIONS_FIELD = Form(
+    description="A JSON object, with any of: " + ", ".join(Options.model_fields),
+    json_schema_extra={
+        "contentMediaType": "application/json",
+        "contentSchema": Options.model_json_schema(),
+    },
+)
+_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {
+        "description": f"JSON without arrays or, with `Accept: {NPZ_MEDIA_TYPE}`, an npz archive "
+        "of the arrays and a `json` member.",
+        "content": {NPZ_MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}},
+    },
+    **{status: {"model": ErrorBody} for status in (400, 401, 413, 422, 429, 500)},
+}
+
+
+def create_app(backend: Callable[[], Backend]) -> FastAPI:
+    """Make the routes, which ask `backend` for the workbench when a request arrives."""
+    app = FastAPI(title="Phenolens", version=__version__, docs_url=None, redoc_url=None)
+    translate_errors(app)
+    # Requests past these wait as uploads on disk, not as decoded photos in memory.
+    running = CapacityLimiter(usable_cores() + 1)
+    for operation in OPERATIONS:
+        app.post(
+            f"/{operation.name}",
+            operation_id=operation.name,
+            summary=operation.summary,
+            response_model=operation.result,
+            responses=_RESPONSES,
+        )(_endpoint(operation, backend, running))
+
+    @app.get("/models", operation_id="models", summary="List the models and their versions")
+    def models() -> list[ModelInfo]:
+        return backend().models()
+
+    return app
+
+
+def _endpoint(
+    operation: Operation[Any], backend: Callable[[], Backend], running: CapacityLimiter
+) -> Callable[..., Any]:
+    async def endpoint(
+        photo: Annotated[UploadFile, File(description="JPEG, PNG, TIFF, WebP, RAW or .npy")],
+        options: Annotated[str, _OPTIONS_FIELD] = "{}",
+        accept: Annotated[str, Header(include_in_schema=False)] = "",
+    ) -> Response:
+        try:
+            parsed = Options.model_validate_json(options)
+        except ValidationError as error:
+            raise InputError(f"options: {describe_faults(error.errors())}") from None
+        workbench = backend()
+
+        def answer() -> Response:
+            upload = Upload(photo.filename or "photo", photo.file.read())
+            result = workbench.run(operation, upload, parsed)
+            if NPZ_MEDIA_TYPE in accept:
+                return Response(pack_result(result), media_type=NPZ_MEDIA_TYPE)
+            return Response(result.model_dump_json(), media_type="application/json")
+
+        return await to_thread.run_sync(answer, limiter=running)
+
+    return endpoint

@@ -1,0 +1,35 @@
+"""The BentoML service, which adds health checks, metrics, API docs and supervision.
+
+BentoML imports this module by name, so it reads the environment at import.
+"""
+
+# ruff: noqa: E402
+
+from phenolens_services.settings import disable_usage_reports
+
+disable_usage_reports()
+
+import bentoml
+
+from phenolens.contract import API_PREFIX
+from phenolens_services.http.guard import Guard
+from phenolens_services.http.routes import create_app
+from phenolens_services.http.settings import ServerSettings
+from phenolens_services.operations.workbench import Workbench
+
+# BentoML's timeout would answer in its own format and leave the work running; the queue's limit
+# and the decoders' deadline bound a request instead.
+_AN_HOUR = 3600
+
+
+@bentoml.service(name="phenolens", workers=1, traffic={"timeout": _AN_HOUR})
+@bentoml.asgi_app(create_app(lambda: bentoml.get_current_service().workbench), path=API_PREFIX)
+class Phenolens:
+    """Turns photos of organisms into measurements."""
+
+    def __init__(self) -> None:
+        self.workbench = Workbench()
+        self.workbench.loaded.warm_up()
+
+
+Phenolens.add_asgi_middleware(Guard, settings=ServerSettings.from_environment())  # type: ignore[attr-defined]

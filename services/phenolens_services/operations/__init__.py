@@ -1,0 +1,1 @@
+"""Each operation once: typed options in, typed result out."""

@@ -1,0 +1,53 @@
+"""The state of an installation."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from phenolens._version import __version__
+from phenolens_services.export.pretrained import PRETRAINED, cached, fetch_pretrained
+from phenolens_services.runtime.machine import Machine, describe_machine
+from phenolens_services.runtime.network import Network
+from phenolens_services.runtime.store import Manifest
+from phenolens_services.runtime.trials import Trial
+from phenolens_services.settings import Settings
+
+
+class ModelState(BaseModel):
+    """A pretrained model. It has no version or engine until it is cached."""
+
+    name: str
+    version: str | None = None
+    engine: str | None = None
+    trials: dict[str, Trial] = {}
+
+
+class Diagnosis(BaseModel):
+    """What `phenolens doctor` reports."""
+
+    phenolens: str
+    device: Machine
+    cache: Path
+    models: list[ModelState]
+
+
+def diagnose(*, fetch: bool) -> Diagnosis:
+    """Describe the installation. Nothing is downloaded unless `fetch` is set."""
+    settings = Settings.from_environment()
+    if fetch:
+        fetch_pretrained(settings.cache)
+    return Diagnosis(
+        phenolens=__version__,
+        device=describe_machine(),
+        cache=settings.cache,
+        models=[_state_of(manifest, settings) for manifest in PRETRAINED],
+    )
+
+
+def _state_of(manifest: Manifest, settings: Settings) -> ModelState:
+    if (model := cached(manifest, settings.cache)) is None:
+        return ModelState(name=manifest.name)
+    network = Network(model, settings)
+    return ModelState(
+        name=manifest.name, version=model.version, engine=network.engine, trials=network.trials
+    )

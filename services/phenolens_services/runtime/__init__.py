@@ -1,0 +1,1 @@
+"""The model store, and the engines that run its graphs."""

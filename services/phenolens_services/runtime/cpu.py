@@ -1,0 +1,70 @@
+"""The engines that run ONNX graphs on a CPU. Each library is imported only when it is used."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from phenolens.errors import ModelError
+from phenolens_services.runtime.store import Tensors
+from phenolens_services.settings import disable_usage_reports
+
+Run = Callable[[Tensors], Tensors]
+"""Runs a graph, for one thread at a time. The caller owns the arrays that come back."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A way to run graphs."""
+
+    library: str
+    precision: str
+    load: Callable[[Path], Run]
+
+
+def usable_cores() -> int:
+    """Count the cores that this process may use, which on a cluster is not all of them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _load_onnxruntime(graph: Path) -> Run:
+    disable_usage_reports()
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = usable_cores()
+    # Several graphs take turns, and an idle one must not spin on the cores.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
+
+
+def _load_openvino(graph: Path, *, precision: str) -> Run:
+    disable_usage_reports()
+    import openvino
+
+    core = openvino.Core()
+    if precision == "bf16" and "BF16" not in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        raise ModelError("this CPU has no bfloat16")
+    config: dict[str, Any] = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": precision,
+        "ENABLE_CPU_PINNING": False,  # decoders share the cores
+    }
+    if precision == "bf16":
+        # Its fused kernels raise the SAM encoder's error from 1.4% to 16%, and save no time.
+        config["SNIPPETS_MODE"] = "DISABLE"
+    request = core.compile_model(graph, "CPU", config).create_infer_request()
+    return lambda inputs: {port.any_name: array for port, array in request.infer(inputs).items()}
+
+
+REFERENCE = "onnxruntime"
+ENGINES = {
+    REFERENCE: Engine("onnxruntime", "float32", _load_onnxruntime),
+    "openvino": Engine("openvino", "float32", partial(_load_openvino, precision="f32")),
+    "openvino-bf16": Engine("openvino", "bfloat16", partial(_load_openvino, precision="bf16")),
+}

@@ -1,0 +1,31 @@
+"""What this machine is, for the record of a run."""
+
+import platform
+from importlib.metadata import version
+
+from pydantic import BaseModel
+
+from phenolens_services.runtime.cpu import usable_cores
+
+_LIBRARIES = ("numpy", "onnxruntime", "opencv-python-headless", "openvino", "rawpy", "simplejpeg")
+
+
+class Machine(BaseModel):
+    """The device and the libraries that can affect a number."""
+
+    system: str
+    processor: str
+    cores: int
+    python: str
+    libraries: dict[str, str]
+
+
+def describe_machine() -> Machine:
+    """Describe this machine."""
+    return Machine(
+        system=platform.system(),
+        processor=platform.machine(),
+        cores=usable_cores(),
+        python=platform.python_version(),
+        libraries={name: version(name) for name in _LIBRARIES},
+    )

@@ -1,0 +1,100 @@
+"""A model is a folder: an ONNX graph, an input to try it on, and a manifest.
+
+Its version is the hash of its manifest, which holds the hash of every other file.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from phenolens.errors import ModelError, describe_faults
+from phenolens_services.io.atomic import write_atomically
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+GRAPH = "model.onnx"
+PROBE = "probe.npz"
+
+Tensors = dict[str, NDArray[Any]]
+
+
+class BaseWeights(BaseModel):
+    """Pretrained weights on the Hugging Face hub."""
+
+    model_config = ConfigDict(frozen=True)
+
+    repository: str
+    revision: str
+    licence: str
+
+
+class Manifest(BaseModel):
+    """What a model is."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    task: str
+    input_size: tuple[int, int]
+    """Width and height of the 8-bit sRGB picture that the graph takes, and normalises itself."""
+    base_weights: BaseWeights | None = None
+    files: dict[str, str] = {}
+    """The SHA-256 of each other file."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model folder whose files have been checked against its manifest."""
+
+    folder: Path
+    manifest: Manifest
+    version: str
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """Open a model, refusing one that is damaged or from a later release."""
+        try:
+            fields = json.loads((folder / MANIFEST).read_bytes())
+            if fields["format_version"] > FORMAT_VERSION:
+                raise ModelError(f"{folder}: a later Phenolens made this model. Upgrade to use it.")
+            manifest = Manifest.model_validate(fields)
+            for name in {GRAPH, PROBE, *manifest.files}:
+                if hash_file(folder / name) != manifest.files[name]:
+                    raise ValueError(f"{name} has changed")
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            fault = describe_faults(error.errors()) if isinstance(error, ValidationError) else error
+            raise ModelError(
+                f"{folder}: this is not a whole model ({fault}). Restore or export it again."
+            ) from error
+        canonical = json.dumps(fields, sort_keys=True).encode()
+        return cls(folder, manifest, hashlib.sha256(canonical).hexdigest()[:16])
+
+    @property
+    def graph(self) -> Path:
+        return self.folder / GRAPH
+
+    def probe(self) -> Tensors:
+        """Give a typical input, on which engines are compared."""
+        with np.load(self.folder / PROBE, allow_pickle=False) as archive:
+            return dict(archive)
+
+
+def seal_model(folder: Path, manifest: Manifest, probe: Tensors) -> None:
+    """Make a model of a folder that holds a graph."""
+    np.savez_compressed(folder / PROBE, allow_pickle=False, **probe)
+    files = {path.name: hash_file(path) for path in sorted(folder.iterdir())}
+    sealed = manifest.model_copy(update={"files": files})
+    write_atomically(folder / MANIFEST, sealed.model_dump_json(indent=2))
+
+
+def hash_file(path: Path) -> str:
+    """Give a file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

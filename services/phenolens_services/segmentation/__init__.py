@@ -1,0 +1,1 @@
+"""Finding the specimen in a photo, and measuring its outline."""

@@ -1,0 +1,116 @@
+"""The four classic baselines of He et al. (2021), doi:10.1101/2021.07.22.453339.
+
+As in the paper, each runs on a smoothed picture of at most 618 pixels, and its result is closed,
+then opened. The paper starts three of them from labelled body points. Without a prompt, they start
+here from the deepest points of the thresholded mask.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from phenolens_services.io.photos import Photo, Pixels
+from phenolens_services.segmentation.masks import (
+    Binary,
+    Found,
+    Places,
+    parts_of,
+    resize,
+    size_of,
+    spread_points,
+)
+
+_LONG_SIDE = 618
+_MODAL_OFFSET = 15
+_GROWTH_BELOW, _GROWTH_ABOVE = 6, 30
+_START_SQUARE = 20
+_CHAN_VESE_ITERATIONS = 100
+_BACKGROUND_EDGE = 20
+_SMALLEST_SPECIMEN = 0.003  # of the picture: a printed caption is smaller
+
+Seeds = NDArray[np.intp]
+
+
+def segment_classically(photo: Photo, method: str, *, seeds: Places) -> Found:
+    """Run one of `METHODS`, from places on the specimen if any are given."""
+    scale = min(_LONG_SIDE / max(photo.size), 1)
+    size = (max(round(photo.size[0] * scale), 1), max(round(photo.size[1] * scale), 1))
+    picture = cv2.GaussianBlur(resize(photo.view, size), (5, 5), 0)
+    if not len(seeds) and (bright := _threshold(picture, np.empty((0, 2), np.intp))).any():
+        seeds = spread_points(bright, 5)
+    if not len(seeds):
+        return Found(np.zeros(photo.size[::-1], np.uint8))
+    cells = np.minimum(seeds * size, np.subtract(size, 1)).astype(np.intp)
+    mask = _tidy(METHODS[method](picture, cells))
+    return Found((resize(mask.view(np.uint8) * 255, photo.size) > 127).view(np.uint8))
+
+
+def _threshold(picture: Pixels, seeds: Seeds) -> Binary:
+    """Take the topmost part that is brighter than the modal grey, or the parts with seeds."""
+    grey = _grey(picture)
+    mask = _tidy(grey > np.bincount(grey.ravel()).argmax() + _MODAL_OFFSET)
+    parts = list(parts_of(mask, min_area=_SMALLEST_SPECIMEN * mask.size))
+    if len(seeds):
+        parts = [part for part in parts if part[seeds[:, 1], seeds[:, 0]].any()]
+    else:
+        parts = sorted(parts, key=np.argmax)[:1]
+    return np.any([np.zeros_like(mask), *parts], axis=0)
+
+
+def _grow_regions(picture: Pixels, seeds: Seeds) -> Binary:
+    grey = _grey(picture)
+    mask = np.zeros(grey.shape, bool)
+    flags = 8 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
+    for seed in seeds.tolist():
+        region = np.zeros(np.add(grey.shape, 2), np.uint8)
+        cv2.floodFill(grey, region, seed, 0, _GROWTH_BELOW, _GROWTH_ABOVE, flags)
+        mask |= region[1:-1, 1:-1] > 0
+    return mask
+
+
+def _chan_vese(picture: Pixels, seeds: Seeds) -> Binary:
+    from skimage.segmentation import morphological_chan_vese  # slow to import, and seldom used
+
+    start = _squares_at(seeds, _START_SQUARE, size_of(picture))
+    return morphological_chan_vese(_grey(picture), _CHAN_VESE_ITERATIONS, start, smoothing=0) > 0
+
+
+def _cut_graph(picture: Pixels, seeds: Seeds) -> Binary:
+    """Cut with the top, left and right edges as background, and keep the parts with seeds."""
+    marks = np.full(picture.shape[:2], cv2.GC_PR_BGD, np.uint8)
+    marks[:_BACKGROUND_EDGE] = marks[:, :_BACKGROUND_EDGE] = cv2.GC_BGD
+    marks[:, -_BACKGROUND_EDGE:] = cv2.GC_BGD
+    marks[_squares_at(seeds, _START_SQUARE, size_of(picture)) > 0] = cv2.GC_FGD
+    if not (marks == cv2.GC_FGD).all():
+        cv2.setRNGSeed(0)  # of this thread; the colour models start from k-means
+        cv2.grabCut(picture, marks, None, None, None, 3, cv2.GC_INIT_WITH_MASK)
+    parts = parts_of(np.isin(marks, (cv2.GC_FGD, cv2.GC_PR_FGD)), min_area=_START_SQUARE)
+    return np.any([part for part in parts if part[seeds[:, 1], seeds[:, 0]].any()], axis=0)
+
+
+def _grey(picture: Pixels) -> NDArray[np.uint8]:
+    """Give grey levels, inverted for a light background: the paper's is always black."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    return ~grey if np.bincount(grey.ravel()).argmax() > 127 else grey
+
+
+def _squares_at(seeds: Seeds, side: int, size: tuple[int, int]) -> NDArray[np.uint8]:
+    marks = np.zeros(size[::-1], np.uint8)
+    marks[seeds[:, 1], seeds[:, 0]] = 1
+    return cv2.dilate(marks, np.ones((side, side), np.uint8))
+
+
+def _tidy(mask: Binary) -> Binary:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+    closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, disc)
+    return cv2.morphologyEx(closed, cv2.MORPH_OPEN, disc).view(bool)
+
+
+METHODS: dict[str, Callable[[Pixels, Seeds], Binary]] = {
+    "threshold": _threshold,
+    "region-growing": _grow_regions,
+    "chan-vese": _chan_vese,
+    "graph-cut": _cut_graph,
+}

@@ -1,0 +1,77 @@
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from typing import get_args
+
+from phenolens.options import Method
+from phenolens_cli.measure import _METHODS
+from tests.support import iou, read_mask, read_rows, run
+
+ROOT = Path(__file__).parents[2]
+
+
+def build_wheel(project, folder):
+    subprocess.run([sys.executable, "-m", "build", "-w", "-o", folder, project], check=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall(folder / "site")
+    return folder / "site"
+
+
+def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, monkeypatch):
+    site = build_wheel(ROOT, tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+    result = run("demo", "--json", PYTHONPATH=str(site))
+
+    assert len(list(site.glob("*/py.typed"))) == 4
+    summary = json.loads(result.stdout)
+    assert (result.returncode, summary["ok"], Path(summary["report"]).is_file()) == (0, 8, True)
+    for row in read_rows(Path(summary["table"])):
+        masks = (f"phenolens-demo/{side}/masks/{row['file']}.png" for side in ("sample", "results"))
+        assert iou(*map(read_mask, masks)) > 0.97
+
+
+def test_the_sdk_builds_alone_and_imports_only_its_own_needs(tmp_path):
+    site = build_wheel(ROOT / "sdk", tmp_path)
+    assert [path.name for path in site.iterdir() if path.suffix != ".dist-info"] == ["phenolens"]
+    script = "import sys, phenolens; print(phenolens.__file__, *sys.modules)"
+    origin, *modules = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=site, text=True
+    ).split()
+    assert Path(origin).is_relative_to(site)
+    assert not {"cv2", "phenolens_services", "scipy"} & set(modules)
+
+
+def test_the_demo_leaves_other_files_alone(tmp_path):
+    (tmp_path / "sample").mkdir()
+    (tmp_path / "sample/mine.jpg").touch()
+    result = run("demo", "-o", tmp_path)
+    assert (result.returncode, "already holds other files" in result.stderr) == (1, True)
+
+
+def test_help_imports_nothing_heavy():
+    result = run("--help", PYTHONPROFILEIMPORTTIME="1")
+    assert "measure" in result.stdout
+    assert not [name for name in ("numpy", "pydantic", "httpx") if name in result.stderr]
+
+
+def test_the_command_offers_every_method():
+    assert get_args(Method) == _METHODS
+
+
+def test_wrong_usage_is_2_and_failure_is_1(tmp_path):
+    assert run("measure", tmp_path, "-o", tmp_path / "out", "--box", "1,2").returncode == 2
+    result = run("measure", tmp_path, "-o", tmp_path / "out")
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+
+
+def test_doctor_fetches_only_when_asked(tmp_path):
+    empty = json.loads(run("doctor", "--json", PHENOLENS_CACHE=str(tmp_path)).stdout)
+    assert ([model["version"] for model in empty["models"]], list(tmp_path.iterdir())) == (
+        [None] * 4,
+        [],
+    )
+    fetched = json.loads(run("doctor", "--fetch", "--json").stdout)
+    assert all(model["engine"] in model["trials"] for model in fetched["models"])
