@@ -187,6 +187,21 @@ def test_round_shapes(read, content):
     assert read(content).photos["a.jpg"].mask().sum() == pytest.approx(np.pi * 10.5**2, rel=0.05)
 
 
+def test_an_imagej_composite_has_a_hole_and_an_oval_is_round(read):
+    path = [0, 0, 0, 1, 9, 0, 1, 9, 9, 1, 0, 9, 4, 0, 2, 2, 1, 4, 2, 1, 4, 4, 1, 2, 4, 4]
+    composite = ImagejRoi(
+        roitype=ROI_TYPE.RECT, shape_roi_size=len(path), multi_coordinates=np.float32(path)
+    )
+    assert read(composite.tobytes(), "a.roi").photos["a.jpg"].mask().sum() == 81 - 4
+    oval = ImagejRoi(roitype=ROI_TYPE.OVAL, left=2, top=3, right=6, bottom=7)
+    assert read(oval.tobytes(), "a.roi").photos["a.jpg"].mask().sum() == 16 - 4
+
+
+def test_deeplabcut_animals_are_kept_apart(read):
+    text = "scorer,M,M,M,M\nindividuals,m,m,f,f\nbodyparts,e,e,e,e\ncoords,x,y,x,y\na.jpg,5,6,7,8"
+    assert read(text).point_names == ("m.e", "f.e")
+
+
 def test_merging_classes_does_not_make_holes(read):
     nested = labelme(
         ("wing", "polygon", CORNERS), ("spot", "polygon", [[4, 4], [8, 4], [8, 6], [4, 6]])
@@ -212,6 +227,17 @@ def test_long_tables_keep_the_order_of_points_and_the_photos_attributes(read):
     assert labels.point_names == ("z", "m", "a")
     assert_array_equal(labels.photos["a.jpg"].points, [[5, 5], [nan, nan], [6, 6]])
     assert labels.photos["a.jpg"].attributes == {"id": "007"}
+
+
+def test_accents_are_one_spelling_and_likely_slips_are_noted(read):
+    labels = read("file,point,x,y\na.jpg,é,5,5\na.jpg,tip,6,6\nb.jpg,e\u0301,5,5\nb.jpg,Tip.,6,6")
+    assert labels.point_names == ("é", "tip", "Tip.")
+    assert "kept apart: tip, Tip." in labels.notes[0]
+
+
+def test_xy_may_be_quoted_and_start_with_an_absent_point(read):
+    labels = read('"NaN","NaN"\n"5,5","6"', "a.txt")
+    assert_array_equal(labels.photos["a.jpg"].points, [[nan, nan], [5.5, 6]])
 
 
 @pytest.mark.parametrize("write", [write_coco, write_csv])
@@ -257,6 +283,7 @@ FAULTS = [
     ("file,a_x,a_y,b_x\na.jpg,1,1,1", InputError, "'b' has only one"),
     ('file,wing\na.jpg,"[1, 2, 3"', InputError, "row 2, column 2"),
     (cvat("<polygon/>"), InputError, "lacks 'points'"),
+    (coco(keypoints=[np.inf, 1, 2, 1, 1, 2]), InputError, "infinite"),
     (coco(keypoints=[1, 1, 2]), InputError, "1 keypoints for 2 names"),
     (coco(segmentation={"size": [30, 40], "counts": [5]}), InputError, "do not fill"),
     (coco(segmentation={"size": [10**6, 10**6], "counts": [10**12]}), LimitError, "megapixels"),

@@ -66,7 +66,7 @@ def parse_pair(line: str) -> tuple[float, float]:
     Raises:
         ValueError: The line is not two numbers.
     """
-    fields = [field.rstrip(",") for field in line.replace(";", " ").split() if field != ","]
+    fields = [field.rstrip(",") for field in re.findall(r'[^\s;"]+', line) if field != ","]
     if len(fields) == 1:
         fields = fields[0].split(",")
     if len(fields) != 2:

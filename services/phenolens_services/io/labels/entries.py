@@ -1,5 +1,7 @@
 """What a format's reader finds, before it is matched to photos and converted to their frame."""
 
+import math
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,7 +38,10 @@ class Entry:
 
     def add_point(self, name: Any, x: Any, y: Any) -> None:
         """Add a point from a document's untyped values."""
-        self.points.append(Point(text_of(name), float(x), float(y)))
+        point = Point(text_of(name), float(x), float(y))
+        if math.isinf(point.x) or math.isinf(point.y):
+            raise ValueError(f"the point {point.name!r} of {self.name} is infinite")
+        self.points.append(point)
 
     def state_size(self, width: Any, height: Any) -> None:
         """Record the stated size, which some tools leave empty or zero."""
@@ -55,10 +60,10 @@ class Contents:
 
 
 def text_of(value: Any) -> str:
-    """Give a document's value as text. A group of check boxes gives those that are ticked."""
+    """Give a value as text, with accents in one form. Check boxes give those that are ticked."""
     if isinstance(value, dict):
-        return " ".join(key for key, ticked in value.items() if ticked)
-    return "" if value is None else str(value).strip()
+        value = " ".join(key for key, ticked in value.items() if ticked)
+    return "" if value is None else unicodedata.normalize("NFC", str(value).strip())
 
 
 def texts_of(values: Any) -> dict[str, str]:

@@ -51,13 +51,15 @@ def read_folder(folder: Path, photos: Mapping[str, Path], kind: Kind | None) -> 
 
 def _masks(folder: Path, files: list[Path], photos: Mapping[str, Path]) -> list[Path]:
     """Give the images, or, where the photos are among them, those whose path says mask."""
-    images = {path.resolve(): path for path in files if path.suffix.lower() in _IMAGES}
+    images = [path for path in files if path.suffix.lower() in _IMAGES]
+    if not all(
+        photo.parent.resolve().is_relative_to(folder.resolve()) for photo in photos.values()
+    ):
+        return images
     resolved = {photo.resolve() for photo in photos.values()}
-    if not all(photo.is_relative_to(folder.resolve()) for photo in resolved):
-        return list(images.values())
     return [
         path
-        for target, path in images.items()
-        if target not in resolved
+        for path in images
+        if path.resolve() not in resolved
         or any(map(has_label_word, path.relative_to(folder).with_suffix("").parts))
     ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -70,6 +71,8 @@ def _assemble(contents: Contents, photos: Mapping[str, Path], options: LabelOpti
     declared = [label for label in contents.classes if label in drawn]
     classes, numbers = _number_classes([*mask_set.labels, *declared, *drawn], options, notes)
     point_names = name_points(by_photo)
+    for names in (classes, point_names):
+        _note_lookalikes(names, notes)
 
     labelled = {}
     for name, group in sorted(by_photo.items()):
@@ -129,6 +132,15 @@ def _number_classes(
         )
     numbers = {name: number for number, name in enumerate(classes, 1)}
     return classes, {label: numbers.get(name, 0) for label, name in names.items()}
+
+
+def _note_lookalikes(names: Iterable[str], notes: Notes) -> None:
+    spellings = defaultdict(list)
+    for name in names:
+        spellings["".join(filter(str.isalnum, normalize("NFKC", name).casefold()))].append(name)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            notes.add("Names that differ only in case or punctuation were kept apart", *alike)
 
 
 def _check_sizes(

@@ -9,7 +9,7 @@ from roifile import ROI_TYPE, ImagejRoi
 
 from phenolens.errors import InputError, LimitError
 from phenolens.formats.cells import parse_pair
-from phenolens_services.io.labels.entries import Contents, Entry, Point
+from phenolens_services.io.labels.entries import Contents, Entry, Point, text_of
 from phenolens_services.io.labels.model import Kind, Points
 from phenolens_services.io.labels.regions import BOX, Outline, ellipse, vertices_of
 
@@ -33,7 +33,7 @@ def read_rois(content: bytes, path: Path, kind: Kind | None) -> Contents:
     # People place ordered landmarks with the polygon and segmented line tools too.
     as_points = kind == "points" and all(roi.roitype != ROI_TYPE.POINT for _, roi, _ in rois)
     for name, roi, parts in rois:
-        label = "" if _AUTOMATIC_NAME.fullmatch(name) or name == path.stem else name
+        label = "" if _AUTOMATIC_NAME.fullmatch(name) or name == path.stem else text_of(name)
         if roi.roitype == ROI_TYPE.POINT or (
             as_points and roi.roitype in (ROI_TYPE.POLYGON, ROI_TYPE.POLYLINE)
         ):
@@ -48,7 +48,11 @@ def read_rois(content: bytes, path: Path, kind: Kind | None) -> Contents:
 
 def is_xy(text: str) -> bool:
     """Tell a bare list of coordinates by its first line."""
-    return bool(re.match(r"\s*[-+.\d][-+.,;\deE \t]*(?:[\r\n]|$)", text))
+    try:
+        parse_pair(re.split(r"[\r\n]", text.lstrip(), maxsplit=1)[0])
+    except ValueError:
+        return False
+    return True
 
 
 def read_xy(text: str, path: Path, kind: Kind | None) -> Contents:

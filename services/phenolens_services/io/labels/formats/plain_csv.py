@@ -13,7 +13,7 @@ from phenolens.errors import InputError
 from phenolens.formats.cells import format_number, protect_path, protect_text
 from phenolens.formats.tables import Row, Table
 from phenolens_services.io.atomic import write_atomically
-from phenolens_services.io.labels.entries import Contents, Entry, Point
+from phenolens_services.io.labels.entries import Contents, Entry, Point, text_of
 from phenolens_services.io.labels.model import Labels, Points
 from phenolens_services.io.labels.notes import some_of
 from phenolens_services.io.labels.regions import Outline, vertices_of
@@ -75,7 +75,7 @@ def read(table: Table, path: Path) -> Contents:
 
 def read_point(table: Table, row: Row, name: str, x: int, y: int) -> Point:
     """Read a point from two cells, which are both numbers or both empty."""
-    point = Point(name, table.number(row, x), table.number(row, y))
+    point = Point(text_of(name), table.number(row, x), table.number(row, y))
     if math.isnan(point.x) != math.isnan(point.y):
         empty = x if math.isnan(point.x) else y
         raise table.fault(row, empty, "the point has only one coordinate. Give both or neither.")
