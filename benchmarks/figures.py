@@ -22,7 +22,9 @@ class Figure:
 
     def __str__(self) -> str:
         bounds = {">=": self.at_least, "<=": self.at_most}
-        target = " ".join(f"{sign} {bound:g}" for sign, bound in bounds.items() if bound is not None)
+        target = " ".join(
+            f"{sign} {bound:g}" for sign, bound in bounds.items() if bound is not None
+        )
         verdict = "MISS" if self.missed else "ok" if target else ""
         return f"{verdict:<5}{self.name:<72}{self.value:>9.4g}  {target}"
 

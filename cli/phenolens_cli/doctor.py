@@ -19,11 +19,13 @@ def doctor(fetch: bool, as_json: bool) -> None:
     device = found.device
     click.echo(f"Phenolens {found.phenolens}, Python {device.python}")
     click.echo(f"Device: {device.system} {device.processor}, {device.cores} cores")
+    click.echo(f"GPU:    {found.gpu}")
     click.echo(f"Cache:  {found.cache}")
     for model in found.models:
-        click.echo(f"\n{model.name}  {model.version or 'not cached: run with --fetch'}")
+        state = f"{model.version}, on {model.engine}" if model.version else "not cached (--fetch)"
+        click.echo(f"\n{model.name}: {state}")
         for engine, trial in model.trials.items():
             outcome = (
                 trial.refusal or f"{(trial.seconds or 0) * 1000:.0f} ms, error {trial.error:.2%}"
             )
-            click.echo(f"  {'*' if engine == model.engine else ' '} {engine:<14} {outcome}")
+            click.echo(f"  {engine:<14} {outcome}")

@@ -1,4 +1,4 @@
-"""`phenolens measure` and `phenolens demo`."""
+"""`phenolens measure`, and `demo` and `sample` to try it on."""
 
 import json
 import sys
@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from phenolens_cli.shared import Numbers, json_option, show_progress
+from phenolens_cli.shared import Numbers, json_option, model_option, show_progress
 
 _SOME_FAILED = 3
 _METHODS = ("auto", "threshold", "region-growing", "chan-vese", "graph-cut")
@@ -18,6 +18,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.command()
 @click.argument("photos", type=click.Path(exists=True, path_type=Path))
 @click.option("-o", "--out", required=True, type=_FOLDER, help="The folder for the results.")
+@model_option
 @click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -33,7 +34,14 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     "--orientation", type=click.Choice(("exif", "stored")), help="`stored` ignores the EXIF tag."
 )
 @json_option
-def measure(photos: Path, out: Path, config: Path | None, as_json: bool, **given: Any) -> None:
+def measure(
+    photos: Path,
+    out: Path,
+    model_folders: tuple[Path, ...],
+    config: Path | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
     """Measure a folder of photos, or one photo.
 
     Writes measurements.csv, masks, overlays, report.html and run.json. Run it again to resume, or
@@ -45,7 +53,7 @@ def measure(photos: Path, out: Path, config: Path | None, as_json: bool, **given
     from phenolens_services.operations.workbench import Workbench
 
     options = read_options(config, {name: value for name, value in given.items() if value})
-    with closing(Workbench()) as workbench:
+    with closing(Workbench(model_folders)) as workbench:
         run = measure_collection(photos, out, workbench, options, progress=show_progress)
 
     files = {"table": str(out / TABLE), "report": str(out / REPORT)}
@@ -72,3 +80,13 @@ def demo(context: click.Context, out: Path, as_json: bool) -> None:
 
     photos = write_sample(out / "sample", count=8)
     context.invoke(measure, photos=photos, out=out / "results", as_json=as_json)
+
+
+@click.command()
+@click.argument("folder", type=_FOLDER)
+@click.option("--count", default=30, show_default=True, type=click.IntRange(1, 999))
+def sample(folder: Path, count: int) -> None:
+    """Generate photos of moths, with their true masks and landmarks."""
+    from phenolens_training.sample import write_sample
+
+    click.echo(f"Photos: {write_sample(folder, count=count)}")

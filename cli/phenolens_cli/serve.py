@@ -1,6 +1,10 @@
 """`phenolens serve`."""
 
+from pathlib import Path
+
 import click
+
+from phenolens_cli.shared import model_option
 
 
 @click.command()
@@ -11,8 +15,9 @@ import click
     help="The IP address to listen on. Any but loopback needs PHENOLENS_TOKEN.",
 )
 @click.option("--port", default=3000, show_default=True, type=click.IntRange(1, 65535))
-def serve(host: str, port: int) -> None:
+@model_option
+def serve(host: str, port: int, model_folders: tuple[Path, ...]) -> None:
     """Serve the operations over HTTP, with API docs at / and metrics at /metrics."""
     from phenolens_services.http import launch
 
-    launch.serve(host=host, port=port)
+    launch.serve(host=host, port=port, models=model_folders)

@@ -24,10 +24,12 @@ from phenolens.errors import (
 from phenolens.options import Options
 from phenolens.results import (
     Colour,
+    Landmark,
     Measurement,
     ModelInfo,
     Outline,
     PhotoInfo,
+    Pose,
     Provenance,
     Segmentation,
 )
@@ -38,6 +40,7 @@ __all__ = [
     "Client",
     "Colour",
     "InputError",
+    "Landmark",
     "LimitError",
     "Measurement",
     "ModelError",
@@ -48,6 +51,7 @@ __all__ = [
     "PhenolensError",
     "PhotoError",
     "PhotoInfo",
+    "Pose",
     "Provenance",
     "Segmentation",
     "UnauthorisedError",

@@ -9,11 +9,11 @@ from typing import Any, Self, TypeVar
 import httpx
 
 from phenolens import _http
-from phenolens._local import open_local_backend
-from phenolens.contract import MEASURE, SEGMENT, Operation, ResultT, unpack_result
+from phenolens._local import ModelFolders, open_local_backend
+from phenolens.contract import LANDMARKS, MEASURE, SEGMENT, Operation, ResultT, unpack_result
 from phenolens.errors import InputError
 from phenolens.options import Options
-from phenolens.results import Measurement, ModelInfo, Segmentation
+from phenolens.results import Measurement, ModelInfo, Pose, Segmentation
 from phenolens.uploads import PhotoSource, as_upload
 
 T = TypeVar("T")
@@ -26,13 +26,14 @@ class AsyncClient:
         self,
         url: str | None = None,
         *,
+        models: ModelFolders = (),
         token: str | None = None,
         timeout_s: float = 300,
         retries: int = 6,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         self._retries = retries
-        self._local = open_local_backend() if url is None else None
+        self._local = open_local_backend(url, models)
         if url is not None:
             settings = _http.session_settings(url, token, timeout_s)
             self._session = httpx.AsyncClient(transport=transport, **settings)
@@ -40,6 +41,10 @@ class AsyncClient:
     async def segment(self, photo: PhotoSource, options: Options | None = None) -> Segmentation:
         """Find the specimen."""
         return await self._run(SEGMENT, photo, options or Options())
+
+    async def landmarks(self, photo: PhotoSource, options: Options | None = None) -> Pose:
+        """Place the landmarks of a pose model."""
+        return await self._run(LANDMARKS, photo, options or Options())
 
     async def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""

@@ -9,12 +9,21 @@ from typing import Any, Self, TypeVar
 import httpx
 
 from phenolens import _http
-from phenolens._local import open_local_backend
+from phenolens._local import ModelFolders, open_local_backend
 from phenolens.concurrency import map_bounded
-from phenolens.contract import MEASURE, SEGMENT, Backend, Operation, ResultT, Upload, unpack_result
+from phenolens.contract import (
+    LANDMARKS,
+    MEASURE,
+    SEGMENT,
+    Backend,
+    Operation,
+    ResultT,
+    Upload,
+    unpack_result,
+)
 from phenolens.errors import InputError
 from phenolens.options import Options
-from phenolens.results import Measurement, ModelInfo, Segmentation
+from phenolens.results import Measurement, ModelInfo, Pose, Segmentation
 from phenolens.uploads import PhotoSource, as_upload
 
 T = TypeVar("T")
@@ -28,7 +37,8 @@ class Client:
 
     Args:
         url: The server, such as `http://127.0.0.1:3000`.
-        token: Its bearer token; by default `PHENOLENS_TOKEN` from the environment.
+        models: With no URL, the folders of trained models to load.
+        token: The bearer token; by default `PHENOLENS_TOKEN` from the environment.
         timeout_s: How long to wait for one answer.
         retries: How often to try again after a full queue or a lost connection.
         transport: An httpx transport, for a private certificate authority or a test.
@@ -38,21 +48,26 @@ class Client:
         self,
         url: str | None = None,
         *,
+        models: ModelFolders = (),
         token: str | None = None,
         timeout_s: float = 300,
         retries: int = 6,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         self._backend: Backend
-        if url is None:
-            self._backend = open_local_backend()
+        if local := open_local_backend(url, models):
+            self._backend = local
         else:
-            settings = _http.session_settings(url, token, timeout_s)
+            settings = _http.session_settings(str(url), token, timeout_s)
             self._backend = _Server(httpx.Client(transport=transport, **settings), retries)
 
     def segment(self, photo: PhotoSource, options: Options | None = None) -> Segmentation:
         """Find the specimen."""
         return self._backend.run(SEGMENT, as_upload(photo), options or Options())
+
+    def landmarks(self, photo: PhotoSource, options: Options | None = None) -> Pose:
+        """Place the landmarks of a pose model."""
+        return self._backend.run(LANDMARKS, as_upload(photo), options or Options())
 
     def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""

@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from phenolens.options import Options
-from phenolens.results import Measurement, ModelInfo, Record, Segmentation
+from phenolens.results import Measurement, ModelInfo, Pose, Record, Segmentation
 
 API_PREFIX = "/v1"
 NPZ_MEDIA_TYPE = "application/x-npz"
@@ -29,7 +29,8 @@ class Operation(Generic[ResultT]):
 
 SEGMENT = Operation("segment", Segmentation, "Find the specimen in a photo")
 MEASURE = Operation("measure", Measurement, "Find the specimen and measure it")
-OPERATIONS = (SEGMENT, MEASURE)
+LANDMARKS = Operation("landmarks", Pose, "Place the landmarks of a pose model")
+OPERATIONS = (SEGMENT, LANDMARKS, MEASURE)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,13 @@ class Options(BaseModel):
     orientation: Orientation = "exif"
     """`stored` ignores the file's orientation tag, for photos whose tag is wrong."""
 
+    models: tuple[str, ...] = Field(default=(), max_length=8)
+    """Trained models to use, each as `name`, `version` or `name@version`. For a task that none
+    of them does, the first model that was loaded is used. `pretrained` means no trained mask."""
+
+    heatmaps: bool = False
+    """Whether `landmarks` also returns its heat maps."""
+
     @property
     def prompted(self) -> bool:
         """Whether the caller has said where the specimen is."""

@@ -1,6 +1,7 @@
 """What operations return. Units are in the names; a value that was not measured is None."""
 
-from typing import Annotated, Literal
+from types import NoneType
+from typing import Annotated, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import core_schema
 
+ArrayT = TypeVar("ArrayT")
+
 # Arrays travel beside a result's JSON, never in it.
-Mask = Annotated[
-    NDArray[np.uint8],
-    GetPydanticSchema(lambda _type, _handler: core_schema.is_instance_schema(np.ndarray)),
+Binary = Annotated[
+    ArrayT,
+    GetPydanticSchema(
+        lambda _type, _handler: core_schema.is_instance_schema((np.ndarray, NoneType))
+    ),
     SkipJsonSchema(),
     Field(exclude=True, repr=False),
 ]
@@ -32,6 +37,8 @@ class ModelInfo(Record):
     """The hash of the model's content."""
     engine: str
     precision: str
+    names: tuple[str, ...] = ()
+    """Of a trained model's classes or points."""
 
 
 class PhotoInfo(Record):
@@ -55,18 +62,51 @@ class Provenance(Record):
     models: tuple[ModelInfo, ...]
 
 
-class Segmentation(Record):
-    """Where the specimen is."""
+class Result(Record):
+    """What every operation says of a photo."""
 
     photo: PhotoInfo
     status: Literal["ok", "flagged"]
     flags: tuple[str, ...]
     """Why a person should look at this photo."""
+    provenance: Provenance
+
+
+class Segmentation(Result):
+    """Where the specimen is."""
+
     confidence: float | None
     """From 0 to 1, for ranking photos; not a probability. The classic methods give none."""
-    mask: Mask
-    """Height x width of the upright photo; 0 is background, classes count from 1."""
-    provenance: Provenance
+    classes: tuple[str, ...]
+    mask: Binary[NDArray[np.uint8]]
+    """Height x width of the upright photo; 0 is background, and `classes` count from 1."""
+
+
+class Landmark(Record):
+    """A named point. One that is absent from the photo has no coordinates."""
+
+    name: str
+    x: float | None
+    y: float | None
+    confidence: float
+
+
+class Pose(Result):
+    """Where the landmarks are, in the order of the labels that the model learnt from."""
+
+    landmarks: tuple[Landmark, ...]
+    heatmaps: Binary[NDArray[np.float32] | None] = None
+    """On request: landmarks x rows x columns, covering the whole photo at a lower resolution."""
+
+    @property
+    def points(self) -> NDArray[np.float64]:
+        """N x (x, y), with NaN for an absent point."""
+        return points_of(self.landmarks)
+
+
+def points_of(landmarks: tuple[Landmark, ...]) -> NDArray[np.float64]:
+    """Give N x (x, y), with NaN for an absent point."""
+    return np.array([(point.x, point.y) for point in landmarks], float).reshape(-1, 2)
 
 
 class Outline(Record):
@@ -100,3 +140,6 @@ class Measurement(Segmentation):
 
     outline: Outline | None
     colour: Colour | None
+    class_areas_px: dict[str, int]
+    landmarks: tuple[Landmark, ...]
+    """Empty without a pose model."""

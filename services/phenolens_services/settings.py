@@ -19,7 +19,7 @@ _NO_USAGE_REPORTS = {
     "ORT_DISABLE_TELEMETRY": "1",
 }
 
-EngineName = Literal["auto", "onnxruntime", "openvino", "openvino-bf16"]
+EngineName = Literal["auto", "cpu", "tensorrt", "onnxruntime", "openvino", "openvino-bf16"]
 
 
 def disable_usage_reports() -> None:

@@ -11,7 +11,7 @@ from phenolens import InputError, Options, OutputError
 from phenolens_services.batch.output import OutputFolder
 from phenolens_services.batch.runner import measure_collection
 from phenolens_services.batch.study import read_options
-from phenolens_services.operations import models
+from phenolens_services.operations import common
 from phenolens_services.operations.workbench import Workbench
 from tests.support import COMMAND, blob, encode, read_mask, read_rows, run
 
@@ -100,7 +100,7 @@ def test_a_rerun_does_only_what_changed(measure, photos, out, monkeypatch):
     assert measure(photos, out).reused == 1
     assert table(out)["a.png"]["photo_width_px"] == "480"
 
-    monkeypatch.setattr(models, "ALGORITHM", models.ALGORITHM + 1)
+    monkeypatch.setattr(common, "ALGORITHM", common.ALGORITHM + 1)
     assert measure(photos, out).reused == 0
     assert measure(photos, out, Options(method="region-growing")).reused == 0
 

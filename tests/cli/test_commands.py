@@ -74,4 +74,4 @@ def test_doctor_fetches_only_when_asked(tmp_path):
         [],
     )
     fetched = json.loads(run("doctor", "--fetch", "--json").stdout)
-    assert all(model["engine"] in model["trials"] for model in fetched["models"])
+    assert all(model["engine"] and model["trials"] for model in fetched["models"])

@@ -47,9 +47,7 @@ def write_report(folder: OutputFolder, run: RunRecord, rows: Iterable[Row]) -> N
             elif len(failures) < _MOST_CARDS:
                 failures.append(row)
 
-    cards = heapq.nsmallest(
-        _MOST_CARDS, measured(), key=lambda row: (row["status"] == "ok", row["confidence"] or 0)
-    )
+    cards = heapq.nsmallest(_MOST_CARDS, measured(), key=_trust)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -64,6 +62,10 @@ def write_report(folder: OutputFolder, run: RunRecord, rows: Iterable[Row]) -> N
         plots=[_histogram(_PLOTTED[column], seen) for column, seen in values.items() if seen],
     )
     write_atomically(folder.root / REPORT, page)
+
+
+def _trust(row: Row) -> tuple[bool, float]:
+    return row["status"] == "ok", (row["confidence"] or 0) * (row.get("landmark_confidence") or 1)
 
 
 def _histogram(title: str, values: list[float]) -> Histogram:

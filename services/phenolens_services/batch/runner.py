@@ -15,19 +15,20 @@ from typing import NamedTuple
 from phenolens.concurrency import map_bounded
 from phenolens.errors import InputError, OutputError
 from phenolens.options import Options
-from phenolens.results import Provenance
+from phenolens.results import Provenance, points_of
 from phenolens.uploads import printable, read_upload
 from phenolens_services.batch import table
 from phenolens_services.batch.journal import Journal, stamp_of
+from phenolens_services.batch.landmarks import clear_landmarks, write_landmarks
 from phenolens_services.batch.output import REPORT, RUN, TABLE, OutputFolder
 from phenolens_services.batch.record import RunRecord
 from phenolens_services.batch.report import write_report
 from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.overlay import Overlay
 from phenolens_services.io.photos import PhotoListing, list_photos
-from phenolens_services.operations.measure import measure
+from phenolens_services.operations.measure import measure, measure_provenance
 from phenolens_services.operations.workbench import Workbench
 from phenolens_services.runtime.cpu import usable_cores
-from phenolens_services.segmentation.overlay import draw_overlay
 
 _MOST_THREADS = 8
 _LONGEST_NAME = 251  # bytes: file systems allow 255, and a mask's name adds four
@@ -82,7 +83,9 @@ def _run(
     options: Options,
     progress: Progress,
 ) -> RunRecord:
-    provenance = workbench.loaded.provenance(options)
+    workbench.loaded.refuse_idle(options)
+    provenance = measure_provenance(options, workbench.loaded)
+    columns = table.columns_for(provenance.models)
     started, clock = datetime.now(UTC), time.monotonic()
     names = list(listing.photos)
     with closing(Journal(folder.journal, _recipe(provenance, options))) as journal:
@@ -104,11 +107,13 @@ def _run(
         )
         # Until the run ends, what is in the folder must describe this run and no earlier one.
         (folder.root / REPORT).unlink(missing_ok=True)
+        has_pose = any(model.task == "pose" for model in provenance.models)
+        clear_landmarks(folder, needed=has_pose)
         write_atomically(folder.root / RUN, record.model_dump_json(indent=2))
-        table.write_table(folder.root / TABLE, journal.rows(sorted(done)))
+        table.write_table(folder.root / TABLE, columns, journal.rows(sorted(done)))
 
         with (
-            table.appending(folder.root / TABLE) as append,
+            table.appending(folder.root / TABLE, columns) as append,
             closing(_measure_all(to_do, folder, workbench, options)) as finished,
         ):
             for stamp, row in progress(finished, len(to_do)):
@@ -116,7 +121,9 @@ def _run(
                 append(row)
 
         if to_do:
-            table.write_table(folder.root / TABLE, journal.rows(names))
+            table.write_table(folder.root / TABLE, columns, journal.rows(names))
+        if has_pose:
+            write_landmarks(folder, journal.rows(names))
         record.statuses.update(Counter(row["status"] for row in journal.rows(names)))
         record.seconds = round(time.monotonic() - clock, 2)
         write_report(folder, record, journal.rows(names))
@@ -137,7 +144,8 @@ def _measure_all(
         except InputError as error:
             folder.remove_pictures(name)
             return Finished(stamp, table.failed_row(name, error))
-        folder.write_pictures(name, result.mask, draw_overlay(photo.view, result.mask))
+        overlay = Overlay(photo.view, photo.size).outline(result.mask)
+        folder.write_pictures(name, result.mask, overlay.mark(points_of(result.landmarks)).pixels)
         return Finished(stamp, table.row_of(result))
 
     # One thread more than there are cores, so that the engine never waits for a decoder.

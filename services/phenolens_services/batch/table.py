@@ -8,7 +8,7 @@ from typing import Any
 
 from phenolens.errors import InputError
 from phenolens.formats.cells import protect_path, protect_text
-from phenolens.results import Measurement, Outline
+from phenolens.results import Measurement, ModelInfo, Outline
 from phenolens_services.io.atomic import replacing
 
 Row = dict[str, Any]
@@ -18,7 +18,7 @@ _COLOUR_COLUMNS = {
     "lab_mean": [f"uncalibrated_lab_{axis}_mean" for axis in "lab"],
     "lab_sd": [f"uncalibrated_lab_{axis}_sd" for axis in "lab"],
 }
-COLUMNS = (
+_COLUMNS = (
     *("file", "status", "message"),
     *Outline.model_fields,
     "confidence",
@@ -26,6 +26,21 @@ COLUMNS = (
     *("colour_space", "photo_width_px", "photo_height_px", "photo_sha256", "method", "models"),
 )
 _DECIMALS = 4
+
+
+def columns_for(models: Iterable[ModelInfo]) -> list[str]:
+    """Give the columns. Trained models add each class's area, and the landmarks' confidence."""
+    columns = list(_COLUMNS)
+    for model in models:
+        if model.task == "segmentation" and len(model.names) > 1:
+            columns += map(_area_column, model.names)
+        elif model.task == "pose":
+            columns.append("landmark_confidence")
+    return columns
+
+
+def _area_column(name: str) -> str:
+    return f"area_{name}_px"
 
 
 def row_of(result: Measurement) -> Row:
@@ -43,6 +58,12 @@ def row_of(result: Measurement) -> Row:
         "models": " ".join(f"{model.name}@{model.version}" for model in result.provenance.models),
         **dict(result.outline or {}),
     }
+    if len(result.classes) > 1:
+        row |= {_area_column(name): area for name, area in result.class_areas_px.items()}
+    if result.landmarks:
+        present = [point.confidence for point in result.landmarks if point.x is not None]
+        row["landmark_confidence"] = min(present, default=None)
+        row["landmarks"] = [list(point.model_dump().values()) for point in result.landmarks]
     if result.colour:
         for field, columns in _COLOUR_COLUMNS.items():
             row.update(zip(columns, getattr(result.colour, field), strict=True))
@@ -54,19 +75,19 @@ def failed_row(name: str, error: InputError) -> Row:
     return {"file": name, "status": "failed", "message": str(error).removeprefix(f"{name}: ")}
 
 
-def write_table(path: Path, rows: Iterable[Row]) -> None:
+def write_table(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
     """Replace the table."""
     with replacing(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, COLUMNS)
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
         writer.writeheader()
         writer.writerows(map(_cells, rows))
 
 
 @contextmanager
-def appending(path: Path) -> Iterator[Callable[[Row], None]]:
+def appending(path: Path, columns: list[str]) -> Iterator[Callable[[Row], None]]:
     """Yield a function that adds a row to the table, where readers see it at once."""
     with path.open("a", newline="", encoding="utf-8", buffering=1) as file:
-        writer = csv.DictWriter(file, COLUMNS)
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
         yield lambda row: writer.writerow(_cells(row))
 
 

@@ -6,6 +6,7 @@ Position embeddings are resized here, once. Left in the graph, they take engines
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor, nn
 from transformers import Dinov2Model, ResNetForImageClassification, Sam2Model
 
@@ -16,9 +17,10 @@ _LIVING_CLASSES = [*range(398), *range(936, 958), *range(984, 999)]
 _OTHER_CLASSES = sorted(set(range(1000)) - set(_LIVING_CLASSES))
 
 
-def load_weights(architecture: Any, weights: BaseWeights | None) -> Any:
+def load_weights(architecture: Any, weights: BaseWeights) -> Any:
     """Load a transformers model at its pinned revision, never from a pickle."""
-    assert weights
+    transformers.logging.set_verbosity_error()  # it lists the classifier's weights as unused
+    transformers.logging.disable_progress_bar()
     return architecture.from_pretrained(
         weights.repository, revision=weights.revision, use_safetensors=True
     ).eval()
@@ -36,7 +38,7 @@ class PatchFeatures(nn.Module):
 
     positions: Tensor
 
-    def __init__(self, weights: BaseWeights | None, size: tuple[int, int]) -> None:
+    def __init__(self, weights: BaseWeights, size: tuple[int, int]) -> None:
         super().__init__()
         self.dino = load_weights(Dinov2Model, weights)
         width, height = size
@@ -56,7 +58,7 @@ class PatchFeatures(nn.Module):
 class LifeEvidence(nn.Module):
     """An ImageNet classifier applied to each cell: the log odds of an organism against a thing."""
 
-    def __init__(self, weights: BaseWeights | None) -> None:
+    def __init__(self, weights: BaseWeights) -> None:
         super().__init__()
         self.net = load_weights(ResNetForImageClassification, weights)
 
@@ -77,7 +79,7 @@ def _log_sum_exp(logits: Tensor) -> Tensor:
 class SamEncoder(nn.Module):
     """SAM 2's image encoder, giving features at a quarter, an eighth and a sixteenth size."""
 
-    def __init__(self, weights: BaseWeights | None, size: tuple[int, int]) -> None:
+    def __init__(self, weights: BaseWeights, size: tuple[int, int]) -> None:
         super().__init__()
         self.sam = load_weights(Sam2Model, weights)
         backbone = self.sam.vision_encoder.backbone
@@ -97,7 +99,7 @@ class SamDecoder(nn.Module):
     Points are (x, y) from 0 to 1. Their kinds are 0 outside, 1 inside, 2 and 3 a box's corners.
     """
 
-    def __init__(self, weights: BaseWeights | None, size: tuple[int, int]) -> None:
+    def __init__(self, weights: BaseWeights, size: tuple[int, int]) -> None:
         super().__init__()
         self.sam = load_weights(Sam2Model, weights)
         self.sam.prompt_encoder.image_embedding_size = (size[1] // 16, size[0] // 16)

@@ -16,10 +16,11 @@ _OPSET = 18
 
 def run_eagerly(module: torch.nn.Module, inputs: Tensors, outputs: Sequence[str]) -> Tensors:
     """Run a module as an engine would run its graph."""
+    device = next(module.parameters(), torch.empty(0)).device
     with torch.inference_mode():
-        results = module(*map(torch.from_numpy, inputs.values()))
+        results = module(*(torch.from_numpy(array).to(device) for array in inputs.values()))
     results = results if isinstance(results, tuple) else (results,)
-    return {name: result.numpy() for name, result in zip(outputs, results, strict=True)}
+    return {name: result.cpu().numpy() for name, result in zip(outputs, results, strict=True)}
 
 
 def export_graph(

@@ -28,20 +28,20 @@ class Recipe(NamedTuple):
 def recipes() -> Iterator[Recipe]:
     """Load each pretrained network."""
     manifest = pretrained.FEATURES
-    features = backbones.PatchFeatures(manifest.base_weights, manifest.input_size)
+    features = backbones.PatchFeatures(manifest.base_weights[0], manifest.input_size)
     yield Recipe(manifest, features, _picture_for(manifest), ("features",))
 
     manifest = pretrained.EVIDENCE
-    evidence = backbones.LifeEvidence(manifest.base_weights)
+    evidence = backbones.LifeEvidence(manifest.base_weights[0])
     yield Recipe(manifest, evidence, _picture_for(manifest), ("evidence",))
 
     manifest = pretrained.SAM_ENCODER
-    encoder = backbones.SamEncoder(manifest.base_weights, manifest.input_size)
+    encoder = backbones.SamEncoder(manifest.base_weights[0], manifest.input_size)
     encoding = Recipe(manifest, encoder, _picture_for(manifest), ("fine", "middle", "coarse"))
     yield encoding
 
     manifest = pretrained.SAM_DECODER
-    decoder = backbones.SamDecoder(manifest.base_weights, manifest.input_size)
+    decoder = backbones.SamDecoder(manifest.base_weights[0], manifest.input_size)
     prompt = run_eagerly(encoder, encoding.probe, encoding.outputs) | {
         "points": np.array([(0.02, 0.02), (0.9, 0.98), (0.5, 0.5)], np.float32),
         "kinds": np.array([2, 3, 1], np.int32),

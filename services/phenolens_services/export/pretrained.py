@@ -34,13 +34,16 @@ _SAM_WEIGHTS = BaseWeights(
 _SAM_SIZE = (896, 672)  # whole numbers of the encoder's attention windows
 
 FEATURES = Manifest(
-    name="dinov2-small", task="patch features", input_size=(504, 336), base_weights=DINO_WEIGHTS
+    name="dinov2-small", task="patch features", input_size=(504, 336), base_weights=(DINO_WEIGHTS,)
 )
 EVIDENCE = Manifest(
-    name="resnet-50", task="evidence of life", input_size=(576, 384), base_weights=_RESNET_WEIGHTS
+    name="resnet-50",
+    task="evidence of life",
+    input_size=(576, 384),
+    base_weights=(_RESNET_WEIGHTS,),
 )
 SAM_ENCODER = Manifest(
-    name="sam2.1-tiny-encoder", task="prompting", input_size=_SAM_SIZE, base_weights=_SAM_WEIGHTS
+    name="sam2.1-tiny-encoder", task="prompting", input_size=_SAM_SIZE, base_weights=(_SAM_WEIGHTS,)
 )
 SAM_DECODER = SAM_ENCODER.model_copy(update={"name": "sam2.1-tiny-decoder"})
 PRETRAINED = (FEATURES, EVIDENCE, SAM_ENCODER, SAM_DECODER)

@@ -1,10 +1,13 @@
 """Starting the server."""
 
 import ipaddress
+import json
 import os
 import socket
 import sys
+from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 
 from phenolens.errors import InputError
 from phenolens_services.http.guard import is_loopback
@@ -15,7 +18,7 @@ from phenolens_services.settings import disable_usage_reports
 _SHORTEST_TOKEN = 16
 
 
-def serve(*, host: str, port: int) -> None:
+def serve(*, host: str, port: int, models: Sequence[Path]) -> None:
     """Serve until interrupted. Any address but loopback needs a token."""
     settings = ServerSettings.from_environment()
     host = "127.0.0.1" if host == "localhost" else host
@@ -27,8 +30,10 @@ def serve(*, host: str, port: int) -> None:
         )
     _check_address(host, port)
     # A model that cannot be opened stops here with its message, not in a worker that restarts.
-    with closing(Workbench()) as workbench:
+    folders = [folder.resolve() for folder in models or settings.models]
+    with closing(Workbench(folders)) as workbench:
         workbench.models()
+    os.environ["PHENOLENS_MODELS"] = json.dumps(list(map(str, folders)))
 
     disable_usage_reports()
     home = settings.cache / "bentoml"

@@ -20,6 +20,7 @@ from phenolens_services.operations.workbench import Workbench
 # BentoML's timeout would answer in its own format and leave the work running; the queue's limit
 # and the decoders' deadline bound a request instead.
 _AN_HOUR = 3600
+_SETTINGS = ServerSettings.from_environment()
 
 
 @bentoml.service(name="phenolens", workers=1, traffic={"timeout": _AN_HOUR})
@@ -28,8 +29,8 @@ class Phenolens:
     """Turns photos of organisms into measurements."""
 
     def __init__(self) -> None:
-        self.workbench = Workbench()
+        self.workbench = Workbench(_SETTINGS.models)
         self.workbench.loaded.warm_up()
 
 
-Phenolens.add_asgi_middleware(Guard, settings=ServerSettings.from_environment())  # type: ignore[attr-defined]
+Phenolens.add_asgi_middleware(Guard, settings=_SETTINGS)  # type: ignore[attr-defined]

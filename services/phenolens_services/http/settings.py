@@ -1,5 +1,7 @@
 """The server's own settings."""
 
+from pathlib import Path
+
 from pydantic import PositiveInt, SecretStr
 
 from phenolens_services.settings import Settings
@@ -8,6 +10,7 @@ from phenolens_services.settings import Settings
 class ServerSettings(Settings):
     """Who may call the server, and how much it takes on."""
 
+    models: tuple[Path, ...] = ()
     token: SecretStr | None = None
     max_upload_mb: PositiveInt = 256
     max_queue: PositiveInt = 16

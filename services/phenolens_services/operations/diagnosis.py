@@ -9,7 +9,8 @@ from phenolens_services.export.pretrained import PRETRAINED, cached, fetch_pretr
 from phenolens_services.runtime.machine import Machine, describe_machine
 from phenolens_services.runtime.network import Network
 from phenolens_services.runtime.store import Manifest
-from phenolens_services.runtime.trials import Trial
+from phenolens_services.runtime.tensorrt.engine import describe_gpu
+from phenolens_services.runtime.trials import Trial, trials_of
 from phenolens_services.settings import Settings
 
 
@@ -27,6 +28,8 @@ class Diagnosis(BaseModel):
 
     phenolens: str
     device: Machine
+    gpu: str
+    """The GPU that TensorRT can use, or why there is none."""
     cache: Path
     models: list[ModelState]
 
@@ -39,6 +42,7 @@ def diagnose(*, fetch: bool) -> Diagnosis:
     return Diagnosis(
         phenolens=__version__,
         device=describe_machine(),
+        gpu=describe_gpu(),
         cache=settings.cache,
         models=[_state_of(manifest, settings) for manifest in PRETRAINED],
     )
@@ -47,7 +51,10 @@ def diagnose(*, fetch: bool) -> Diagnosis:
 def _state_of(manifest: Manifest, settings: Settings) -> ModelState:
     if (model := cached(manifest, settings.cache)) is None:
         return ModelState(name=manifest.name)
-    network = Network(model, settings)
+    info = Network(model, settings).info
     return ModelState(
-        name=manifest.name, version=model.version, engine=network.engine, trials=network.trials
+        name=info.name,
+        version=info.version,
+        engine=f"{info.engine}, {info.precision}",
+        trials=trials_of(model, settings.cache),
     )

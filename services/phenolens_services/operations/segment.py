@@ -6,45 +6,48 @@ from numpy.typing import NDArray
 
 from phenolens.errors import InputError
 from phenolens.options import Options
-from phenolens.results import PhotoInfo, Segmentation
+from phenolens.results import Segmentation
+from phenolens_services.io.letterbox import Letterbox
 from phenolens_services.io.photos import Photo
+from phenolens_services.operations.common import common_fields, provenance
 from phenolens_services.operations.models import Models
+from phenolens_services.runtime.network import Network
 from phenolens_services.segmentation.classic import segment_classically
 from phenolens_services.segmentation.masks import Found
 from phenolens_services.segmentation.prompting import Prompt
+from phenolens_services.segmentation.trained import decode_logits
 
 _DOUBTFUL = 0.7
 
 
 def segment(photo: Photo, options: Options, models: Models) -> Segmentation:
     """Find the specimen, and say whether a person should check the result."""
-    found = _find(photo, options, models)
+    trained = models.trained_mask(options)
+    found = _apply(trained, photo) if trained else _find_untrained(photo, options, models)
     mask = found.mask
     if photo.opaque is not None:
         mask *= cv2.resize(photo.opaque.view(np.uint8), photo.size, interpolation=cv2.INTER_NEAREST)
-    flags = (*photo.flags, *_doubts(mask, found.confidence))
     return Segmentation(
-        photo=PhotoInfo(
-            name=photo.name,
-            sha256=photo.sha256,
-            width_px=photo.size[0],
-            height_px=photo.size[1],
-            colour_space=photo.colour_space,
+        **common_fields(
+            photo, _doubts(mask, found.confidence), provenance(options, models.for_mask(options))
         ),
-        status="flagged" if flags else "ok",
-        flags=flags,
         confidence=found.confidence,
+        classes=trained.info.names if trained else ("specimen",),
         mask=mask,
-        provenance=models.provenance(options),
     )
 
 
-def _find(photo: Photo, options: Options, models: Models) -> Found:
+def _apply(network: Network, photo: Photo) -> Found:
+    box = Letterbox(photo.size, network.input_size)
+    return decode_logits(network(pictures=box.fit(photo.view)[None])["logits"][0], box)
+
+
+def _find_untrained(photo: Photo, options: Options, models: Models) -> Found:
     prompt = _prompt(photo, options)
     if options.method != "auto":
         centre = prompt.box.mean(axis=0, keepdims=True) if options.box else prompt.box
         seeds = prompt.inside if options.points else centre
-        return segment_classically(photo, options.method, seeds=seeds)
+        return segment_classically(photo.view, photo.size, options.method, seeds=seeds)
     if options.prompted:
         return models.pretrained.follow(photo, prompt)
     return models.pretrained.find(photo)

@@ -58,7 +58,10 @@ def _load_openvino(graph: Path, *, precision: str) -> Run:
     if precision == "bf16":
         # Its fused kernels raise the SAM encoder's error from 1.4% to 16%, and save no time.
         config["SNIPPETS_MODE"] = "DISABLE"
-    request = core.compile_model(graph, "CPU", config).create_infer_request()
+    model = core.read_model(graph)
+    if (first := model.inputs[0]).any_name == "pictures":  # one at a time: fixed shapes run faster
+        model.reshape({first: [1, *first.partial_shape[1:]]})
+    request = core.compile_model(model, "CPU", config).create_infer_request()
     return lambda inputs: {port.any_name: array for port, array in request.infer(inputs).items()}
 
 

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from phenolens.errors import ModelError
 from phenolens.results import ModelInfo
-from phenolens_services.runtime.cpu import ENGINES, Run
+from phenolens_services.runtime.cpu import ENGINES, Engine, Run
 from phenolens_services.runtime.store import Model, Tensors
+from phenolens_services.runtime.tensorrt.engine import gpu_engine
 from phenolens_services.runtime.trials import fastest, trials_of
 from phenolens_services.settings import Settings
 
@@ -20,16 +21,8 @@ class Network:
     """A model and its engine. It loads when first called, and may be called from any thread."""
 
     def __init__(self, model: Model, settings: Settings) -> None:
-        trials = trials_of(model, settings.cache)
-        name = fastest(trials) if settings.engine == "auto" else settings.engine
-        if refusal := trials[name].refusal:
-            raise ModelError(
-                f"{name} cannot run {model.manifest.name}: {refusal}. Unset PHENOLENS_ENGINE."
-            )
         self.model = model
-        self.trials = trials
-        self.engine = name
-        self._engine = ENGINES[name]
+        self._engine = gpu_engine(model, settings) or _cpu_engine(model, settings)
         self._run: Run | None = None
         self.info = ModelInfo(
             name=model.manifest.name,
@@ -37,6 +30,7 @@ class Network:
             version=model.version,
             engine=self._engine.library,
             precision=self._engine.precision,
+            names=model.manifest.names,
         )
 
     @property
@@ -47,3 +41,13 @@ class Network:
         with _TURN:
             self._run = self._run or self._engine.load(self.model.graph)
             return self._run(inputs)
+
+
+def _cpu_engine(model: Model, settings: Settings) -> Engine:
+    trials = trials_of(model, settings.cache)
+    name = settings.engine if settings.engine in trials else fastest(trials)
+    if refusal := trials[name].refusal:
+        raise ModelError(
+            f"{name} cannot run {model.manifest.name}: {refusal}. Unset PHENOLENS_ENGINE."
+        )
+    return ENGINES[name]

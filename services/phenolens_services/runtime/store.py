@@ -19,6 +19,7 @@ from phenolens_services.io.atomic import write_atomically
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
+GRAPH_FLOAT16 = "model.fp16.onnx"
 PROBE = "probe.npz"
 
 Tensors = dict[str, NDArray[Any]]
@@ -34,6 +35,22 @@ class BaseWeights(BaseModel):
     licence: str
 
 
+class Training(BaseModel):
+    """How a trained model came to be."""
+
+    model_config = ConfigDict(frozen=True)
+
+    phenolens: str
+    data_sha256: str
+    params_sha256: str
+    params: dict[str, Any]
+    metrics: dict[str, Any]
+    export_error: float
+    """The graph's relative error against torch."""
+    float16_error: float | None
+    """The float16 graph's against it. None if its output was not finite."""
+
+
 class Manifest(BaseModel):
     """What a model is."""
 
@@ -44,7 +61,12 @@ class Manifest(BaseModel):
     task: str
     input_size: tuple[int, int]
     """Width and height of the 8-bit sRGB picture that the graph takes, and normalises itself."""
-    base_weights: BaseWeights | None = None
+    channels: int = 3
+    """6 if a UV photo follows the visible one."""
+    names: tuple[str, ...] = ()
+    """Of the classes, from 1, or the points."""
+    base_weights: tuple[BaseWeights, ...] = ()
+    training: Training | None = None
     files: dict[str, str] = {}
     """The SHA-256 of each other file."""
 
@@ -84,6 +106,21 @@ class Model:
         """Give a typical input, on which engines are compared."""
         with np.load(self.folder / PROBE, allow_pickle=False) as archive:
             return dict(archive)
+
+
+def open_models(folder: Path) -> list[Model]:
+    """Open a model, or every model of a training project."""
+    if (folder / MANIFEST).exists():
+        return [Model.open(folder)]
+    found = [
+        path.parent
+        for pattern in ("*", "models/*")
+        for path in folder.glob(f"{pattern}/{MANIFEST}")
+    ]
+    models = [Model.open(path) for path in sorted(found) if not path.name.startswith(".")]
+    if not models:
+        raise ModelError(f"{folder}: there is no model here. `phenolens train` makes one.")
+    return models
 
 
 def seal_model(folder: Path, manifest: Manifest, probe: Tensors) -> None:

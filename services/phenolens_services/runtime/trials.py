@@ -16,7 +16,7 @@ from phenolens_services.io.atomic import write_atomically
 from phenolens_services.runtime.cpu import ENGINES, REFERENCE, usable_cores
 from phenolens_services.runtime.store import Model, Tensors
 
-TOLERANCES = {"float32": 1e-3, "float16": 0.05, "bfloat16": 0.05}
+TOLERANCES = {"float32": 1e-3, "tf32": 0.05, "float16": 0.05, "bfloat16": 0.05}
 """The greatest `relative_error` that an engine may have, by its precision."""
 
 _CLEARLY_FASTER = 0.9

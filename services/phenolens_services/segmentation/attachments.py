@@ -6,6 +6,7 @@ string. So each long limb of the mask is judged by both.
 
 import numpy as np
 
+from phenolens_services.io.resizing import resize, size_of
 from phenolens_services.segmentation.locate import mean_of_greatest
 from phenolens_services.segmentation.masks import (
     Binary,
@@ -14,8 +15,6 @@ from phenolens_services.segmentation.masks import (
     distance_from,
     main_parts,
     parts_of,
-    resize,
-    size_of,
     spread_points,
 )
 from phenolens_services.segmentation.prompting import Prompt, Prompter

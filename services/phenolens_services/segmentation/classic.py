@@ -11,16 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from phenolens_services.io.photos import Photo, Pixels
-from phenolens_services.segmentation.masks import (
-    Binary,
-    Found,
-    Places,
-    parts_of,
-    resize,
-    size_of,
-    spread_points,
-)
+from phenolens_services.io.photos import Pixels
+from phenolens_services.io.resizing import resize, scaled, size_of
+from phenolens_services.segmentation.masks import Binary, Found, Places, parts_of, spread_points
 
 _LONG_SIDE = 618
 _MODAL_OFFSET = 15
@@ -33,18 +26,19 @@ _SMALLEST_SPECIMEN = 0.003  # of the picture: a printed caption is smaller
 Seeds = NDArray[np.intp]
 
 
-def segment_classically(photo: Photo, method: str, *, seeds: Places) -> Found:
-    """Run one of `METHODS`, from places on the specimen if any are given."""
-    scale = min(_LONG_SIDE / max(photo.size), 1)
-    size = (max(round(photo.size[0] * scale), 1), max(round(photo.size[1] * scale), 1))
-    picture = cv2.GaussianBlur(resize(photo.view, size), (5, 5), 0)
+def segment_classically(
+    picture: Pixels, photo_size: tuple[int, int], method: str, *, seeds: Places
+) -> Found:
+    """Run one of `METHODS` on a picture of a photo, from places on the specimen if given."""
+    size = scaled(photo_size, min(_LONG_SIDE / max(photo_size), 1))
+    picture = cv2.GaussianBlur(resize(picture, size), (5, 5), 0)
     if not len(seeds) and (bright := _threshold(picture, np.empty((0, 2), np.intp))).any():
         seeds = spread_points(bright, 5)
     if not len(seeds):
-        return Found(np.zeros(photo.size[::-1], np.uint8))
+        return Found(np.zeros(photo_size[::-1], np.uint8))
     cells = np.minimum(seeds * size, np.subtract(size, 1)).astype(np.intp)
     mask = _tidy(METHODS[method](picture, cells))
-    return Found((resize(mask.view(np.uint8) * 255, photo.size) > 127).view(np.uint8))
+    return Found((resize(mask.view(np.uint8) * 255, photo_size) > 127).view(np.uint8))
 
 
 def _threshold(picture: Pixels, seeds: Seeds) -> Binary:
@@ -78,12 +72,11 @@ def _chan_vese(picture: Pixels, seeds: Seeds) -> Binary:
 
 
 def _cut_graph(picture: Pixels, seeds: Seeds) -> Binary:
-    """Cut with the top, left and right edges as background, and keep the parts with seeds."""
-    marks = np.full(picture.shape[:2], cv2.GC_PR_BGD, np.uint8)
-    marks[:_BACKGROUND_EDGE] = marks[:, :_BACKGROUND_EDGE] = cv2.GC_BGD
-    marks[:, -_BACKGROUND_EDGE:] = cv2.GC_BGD
+    """Cut with the picture's edges as background, and keep the parts with seeds."""
+    marks = np.full(picture.shape[:2], cv2.GC_BGD, np.uint8)
+    marks[_BACKGROUND_EDGE:-_BACKGROUND_EDGE, _BACKGROUND_EDGE:-_BACKGROUND_EDGE] = cv2.GC_PR_FGD
     marks[_squares_at(seeds, _START_SQUARE, size_of(picture)) > 0] = cv2.GC_FGD
-    if not (marks == cv2.GC_FGD).all():
+    if (marks == cv2.GC_BGD).any():
         cv2.setRNGSeed(0)  # of this thread; the colour models start from k-means
         cv2.grabCut(picture, marks, None, None, None, 3, cv2.GC_INIT_WITH_MASK)
     parts = parts_of(np.isin(marks, (cv2.GC_FGD, cv2.GC_PR_FGD)), min_area=_START_SQUARE)

@@ -15,6 +15,7 @@ import scipy.linalg
 from numpy.typing import NDArray
 
 from phenolens_services.io.photos import Pixels
+from phenolens_services.io.resizing import resize
 from phenolens_services.segmentation.masks import (
     Binary,
     Field,
@@ -22,7 +23,6 @@ from phenolens_services.segmentation.masks import (
     cells_at,
     main_parts,
     parts_of,
-    resize,
 )
 
 _TEMPERATURE = 0.1  # of likeness: edges to all but near twins are weak

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from phenolens_services.io.resizing import size_of
 
 Binary = NDArray[np.bool_]
 Field = NDArray[np.float32]
@@ -25,26 +26,6 @@ class Found:
     mask: NDArray[np.uint8]
     """At the photo's full size. All zero if there is no specimen."""
     confidence: float | None = None
-
-
-def size_of(array: NDArray[Any]) -> tuple[int, int]:
-    """Give width and height."""
-    return array.shape[1], array.shape[0]
-
-
-def resize(array: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
-    """Stretch a picture or field to `size`, without aliasing. A binary mask becomes shares."""
-    if array.dtype in (np.bool_, np.float64):
-        array = array.astype(np.float32)
-    width, height = size_of(array)
-    if width >= 2 * size[0] and height >= 2 * size[1] and width * height > 1e6:
-        # OpenCV averages by whole factors many times faster than by fractional ones.
-        halved = cv2.resize(array, (width // 2, height // 2), interpolation=cv2.INTER_LINEAR)
-        return resize(halved, size)
-    shrinking = width >= 1.5 * size[0] or height >= 1.5 * size[1]
-    if shrinking and (width < size[0] or height < size[1]):
-        return resize(resize(array, (min(width, size[0]), min(height, size[1]))), size)
-    return cv2.resize(array, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
 
 
 def depth_inside(mask: Binary) -> Field:

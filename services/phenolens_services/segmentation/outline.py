@@ -35,6 +35,13 @@ def measure_outline(mask: NDArray[np.uint8]) -> Outline:
     )
 
 
+def class_areas(mask: NDArray[np.uint8], classes: tuple[str, ...]) -> dict[str, int]:
+    """Count the pixels of each class."""
+    left, top, width, height = cv2.boundingRect(mask)
+    crop = mask[top : top + height, left : left + width]
+    return {name: int(np.count_nonzero(crop == label)) for label, name in enumerate(classes, 1)}
+
+
 def _edge_length(edge: NDArray[np.int32]) -> float:
     """Measure by chords, since stepping from pixel to pixel overstates a slope by up to 8%."""
     chord = int(np.clip(len(edge) // 16, 1, _CHORD))

@@ -7,6 +7,7 @@ import numpy as np
 
 from phenolens.options import Options
 from phenolens_services.io.photos import Photo, Pixels
+from phenolens_services.io.resizing import resize, size_of
 from phenolens_services.runtime.network import Network
 from phenolens_services.segmentation.attachments import find_attachments
 from phenolens_services.segmentation.locate import Location, PatchGraph
@@ -16,8 +17,6 @@ from phenolens_services.segmentation.masks import (
     Found,
     bounds_of,
     main_parts,
-    resize,
-    size_of,
     spread_points,
     without_specks,
 )

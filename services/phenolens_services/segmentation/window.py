@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phenolens_services.io.photos import Pixels
-from phenolens_services.segmentation.masks import Field, Places, resize, size_of
+from phenolens_services.io.resizing import resize, size_of
+from phenolens_services.segmentation.masks import Field, Places
 
 _DARK = 0.25
 _STRONGEST_LIFT = 0.6
@@ -48,7 +49,7 @@ class Window:
 
     def cut(self, picture: Pixels, size: tuple[int, int]) -> Pixels:
         """Give the window's content at a network's input size, brightened if it is dark."""
-        content = picture[self.top : self.bottom, self.left : self.right]
+        content = self.part_of(picture)
         return _lift_shadows(self.turn(resize(content, size[::-1] if self.turned else size)))
 
     def cut_field(self, field: NDArray[Any], size: tuple[int, int]) -> Field:
@@ -67,15 +68,22 @@ class Window:
         within = (places * self.frame - (self.left, self.top)) / self.size
         return within[:, ::-1] if self.turned else within
 
+    def part_of(self, array: NDArray[Any]) -> NDArray[Any]:
+        """Give the window's part of an array that is the size of its frame."""
+        return array[self.top : self.bottom, self.left : self.right]
+
+    def scaled_to(self, size: tuple[int, int]) -> tuple[slice, slice]:
+        """Give the window's rows and columns in the same picture at another size."""
+        corners = np.array([(self.left, self.top), (self.right, self.bottom)]) * size / self.frame
+        (left, top), (right, bottom) = np.rint(corners).astype(int)
+        return np.s_[top:bottom, left:right]
+
     def paste(self, logits: Field, size: tuple[int, int]) -> NDArray[np.uint8]:
         """Draw where the window's logits are positive, in a mask of the photo's full `size`."""
-        logits = self.turn(logits)
-        scale = np.divide(size, self.frame)
-        exact_first, exact_last = scale * (self.left, self.top), scale * (self.right, self.bottom)
-        first, last = np.rint(exact_first).astype(int), np.rint(exact_last).astype(int)
-        levels = np.clip(logits * 16 + 128, 0, 255).astype(np.uint8)  # bytes resize much faster
+        levels = np.clip(self.turn(logits) * 16 + 128, 0, 255).astype(np.uint8)  # for speed
         mask = np.zeros(size[::-1], np.uint8)
-        mask[first[1] : last[1], first[0] : last[0]] = resize(levels, tuple(last - first)) >= 128
+        if (region := mask[self.scaled_to(size)]).size:
+            region[:] = resize(levels, size_of(region)) >= 128
         return mask
 
 

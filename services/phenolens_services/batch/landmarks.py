@@ -1,0 +1,58 @@
+"""`landmarks.csv` and `landmarks.tps`."""
+
+import csv
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from phenolens.errors import OutputError
+from phenolens.formats.cells import protect_path, protect_text
+from phenolens.formats.tps import TpsRecord, flip_y, format_tps
+from phenolens_services.batch.output import OutputFolder
+from phenolens_services.batch.table import Row
+from phenolens_services.io.atomic import replacing
+from phenolens_services.io.photos.folders import OWN_FOLDER
+
+_TABLE, _TPS = "landmarks.csv", "landmarks.tps"
+_RECEIPT = f"{OWN_FOLDER}/wrote-landmarks"  # labels often have these names too
+
+
+def clear_landmarks(folder: OutputFolder, *, needed: bool) -> None:
+    """Remove an earlier run's landmarks. Files of the same names that are not ours stay."""
+    ours = (folder.root / _RECEIPT).exists()
+    for path in (folder.root / _TABLE, folder.root / _TPS):
+        if ours:
+            path.unlink(missing_ok=True)
+        elif needed and path.exists():
+            raise OutputError(
+                f"{path}: Phenolens did not write this. Choose another output folder."
+            )
+    (folder.root / _RECEIPT).unlink(missing_ok=True)
+
+
+def write_landmarks(folder: OutputFolder, rows: Iterable[Row]) -> None:
+    """Write both files, in one pass over the rows."""
+    (folder.root / _RECEIPT).touch()
+    with (
+        replacing(folder.root / _TABLE) as table_draft,
+        replacing(folder.root / _TPS) as tps_draft,
+        table_draft.open("w", newline="", encoding="utf-8") as table,
+        tps_draft.open("w", encoding="utf-8") as tps,
+    ):
+        writer = csv.writer(table)
+        writer.writerow(("file", "point", "x", "y", "confidence"))
+        for row in (row for row in rows if "landmarks" in row):
+            for name, *numbers in row["landmarks"]:
+                cells = (number and round(number, 3) for number in numbers)
+                writer.writerow((protect_path(row["file"]), protect_text(name), *cells))
+            tps.write(format_tps([_record(row)]))
+
+
+def _record(row: Row) -> TpsRecord:
+    points = np.array([(x, y) for _, x, y, _ in row["landmarks"]], float)
+    return TpsRecord(
+        points=flip_y(points, row["photo_height_px"]).round(3),
+        image=row["file"],
+        id=str(PurePosixPath(row["file"]).with_suffix("")),
+    )

@@ -1,0 +1,48 @@
+"""Pictures for checking masks and points by eye."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from phenolens_services.io.photos import Pixels
+from phenolens_services.io.resizing import resize, scaled
+
+Colour = tuple[int, int, int]
+
+_LONG_SIDE = 900
+_CLASS_COLOURS = ((0, 229, 255), (255, 64, 160), (255, 214, 0), (170, 120, 255), (255, 128, 32))
+_POINT_COLOUR = (255, 64, 160)
+
+
+class Overlay:
+    """A small copy of a photo, to draw on in the photo's own coordinates."""
+
+    def __init__(self, picture: Pixels, photo_size: tuple[int, int]) -> None:
+        self._scale = _LONG_SIDE / max(photo_size)
+        self.pixels = resize(picture, scaled(photo_size, self._scale))
+
+    def outline(self, mask: NDArray[np.uint8], colours: Sequence[Colour] = _CLASS_COLOURS) -> Self:
+        """Outline each class of a mask."""
+        classes = cv2.resize(mask, self.pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        for label in range(1, int(classes.max()) + 1):
+            region = (classes == label).view(np.uint8)
+            contours, _ = cv2.findContours(region, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+            colour = colours[(label - 1) % len(colours)]
+            cv2.drawContours(self.pixels, contours, -1, colour, 2, cv2.LINE_AA)
+        return self
+
+    def mark(self, points: NDArray[np.float64], colour: Colour = _POINT_COLOUR) -> Self:
+        """Mark and number the points that are present."""
+        for number, point in enumerate((points + 0.5) * self._scale, 1):
+            if np.isfinite(point).all():
+                x, y = point.astype(int).tolist()
+                cv2.circle(self.pixels, (x, y), 6, (255, 255, 255), -1, cv2.LINE_AA)
+                cv2.circle(self.pixels, (x, y), 4, colour, -1, cv2.LINE_AA)
+                font = cv2.FONT_HERSHEY_SIMPLEX
+                cv2.putText(
+                    self.pixels, str(number), (x + 8, y - 6), font, 0.6, colour, 2, cv2.LINE_AA
+                )
+        return self

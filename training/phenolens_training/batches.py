@@ -1,0 +1,119 @@
+"""Seeded, augmented batches."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from phenolens.errors import InputError
+from phenolens_services.io.letterbox import Letterbox, edge_colour
+from phenolens_training.dataset import Dataset, Example
+from phenolens_training.params import TrainParams
+
+_CACHED_EXAMPLES = 1500
+_TURN_DEGREES = 20
+_ZOOM = 1.3
+_STRETCH = 1.12
+_SHIFT = 0.08
+_SIDES = {"left": "right", "l": "r"}
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+
+
+def mirror_order(names: Sequence[str], pairs: Sequence[tuple[str, str]] | None) -> list[int]:
+    """Give, for each name, the index of what it becomes in a mirror."""
+    if pairs is None:
+        by_words = {tuple(map(str.lower, _WORDS.findall(name))): name for name in names}
+        pairs = [
+            (name, by_words[twin])
+            for words, name in by_words.items()
+            if (twin := tuple(_SIDES.get(word, word) for word in words)) != words
+            and twin in by_words
+        ]
+    if unknown := sorted({name for pair in pairs for name in pair} - set(names)):
+        raise InputError(f"pairs: there is no {unknown[0]!r}. The names are {', '.join(names)}.")
+    twins = dict(pairs) | {right: left for left, right in pairs}
+    return [names.index(twins.get(name, name)) for name in names]
+
+
+class Batches:
+    """Endless batches of pictures, with their masks or their points as shares of the picture."""
+
+    def __init__(
+        self, dataset: Dataset, examples: list[Example], size: tuple[int, int], params: TrainParams
+    ) -> None:
+        self._dataset, self._examples, self._size, self._params = dataset, examples, size, params
+        self._random = np.random.default_rng(params.seed)
+        self._twins = mirror_order(dataset.names, params.pairs)
+        has_pairs = self._twins != sorted(self._twins)
+        by_default = dataset.task == "segmentation" or has_pairs
+        self._mirror = by_default if params.mirror is None else params.mirror
+        self._fitted = lru_cache(_CACHED_EXAMPLES)(self._fit)
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+        queue: list[int] = []
+        while True:
+            while len(queue) < self._params.batch_size:
+                queue += self._random.permutation(len(self._examples)).tolist()
+            drawn = [self._draw(queue.pop(0)) for _ in range(self._params.batch_size)]
+            pictures, targets = (
+                torch.from_numpy(np.stack(part)) for part in zip(*drawn, strict=True)
+            )
+            yield pictures, targets
+
+    def _fit(self, index: int) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+        example = self._examples[index]
+        box = Letterbox(example.size, self._size)
+        picture = box.fit(self._dataset.picture(example))
+        if self._dataset.task == "pose":
+            return picture, box.points_in(example.point_array())
+        return picture, box.fit_mask(self._dataset.mask(example))
+
+    def _draw(self, index: int) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+        picture, target = self._fitted(index)
+        augment = self._params.augment
+        mirrored = augment and self._mirror and self._random.random() < 0.5
+        warp = self._random_warp(mirrored) if augment else np.eye(2, 3)
+        if augment:
+            layers = np.split(picture, picture.shape[2] // 3, axis=2)
+            picture = np.dstack(
+                [self._recolour(self._warp(layer, warp, cv2.INTER_LINEAR)) for layer in layers]
+            )
+        if self._dataset.task == "segmentation":
+            classes = (
+                np.array([0, *np.add(self._twins, 1)], np.uint8)[target] if mirrored else target
+            )
+            return picture, self._warp(classes, warp, cv2.INTER_NEAREST)
+        points = target[self._twins] if mirrored else target
+        places = (points @ warp[:, :2].T + warp[:, 2] + 0.5) / self._size
+        places[((places < -0.01) | (places > 1.01)).any(axis=1)] = np.nan
+        return picture, places.astype(np.float32)
+
+    def _warp(self, array: NDArray[Any], warp: NDArray[np.float64], how: int) -> NDArray[Any]:
+        fill = 0 if array.ndim == 2 else edge_colour(array)
+        return cv2.warpAffine(array, warp, self._size, flags=how, borderValue=fill)
+
+    def _random_warp(self, mirrored: bool) -> NDArray[np.float64]:
+        turn, zoom, stretch, *shift = self._random.triangular(-1, 0, 1, 5)
+        scales = _ZOOM**zoom * np.array(
+            [_STRETCH**stretch * (-1 if mirrored else 1), _STRETCH**-stretch]
+        )
+        linear = cv2.getRotationMatrix2D((0, 0), turn * _TURN_DEGREES, 1)[:, :2] * scales
+        centre = np.subtract(self._size, 1) / 2
+        return np.column_stack(
+            [linear, centre - linear @ centre + _SHIFT * np.multiply(shift, self._size)]
+        )
+
+    def _recolour(self, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        saturation, gain, gamma, *cast = self._random.uniform(-1, 1, 6)
+        grey = np.full((3, 3), 1 / 3)
+        mix = np.diag(1.2**gain * 1.08 ** np.array(cast)) @ (
+            grey + (1 + 0.4 * saturation) * (np.eye(3) - grey)
+        )
+        curve = np.rint(np.linspace(0, 1, 256) ** 1.35**gamma * 255).astype(np.uint8)
+        return cv2.LUT(cv2.transform(picture, mix), curve)

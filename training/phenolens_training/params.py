@@ -1,0 +1,130 @@
+"""`params.yaml`: each model's parameters, in one section for each stage that reads them."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import yaml
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from phenolens.errors import InputError, describe_faults
+from phenolens_services.io.labels import LabelOptions
+
+PARAMS = "params.yaml"
+
+Task = Literal["segmentation", "pose"]
+Architecture = Literal["fusion", "resnet", "deeplabv3plus", "hourglass", "cpm"]
+
+
+class Section(BaseModel):
+    """Part of the file. A misspelt name is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class DataParams(Section):
+    """What `prepare` reads."""
+
+    task: Task
+    photos: Path
+    labels: Path
+    model_labelled: bool = False
+    """Whether a model made the labels. Metrics then say so."""
+    label_options: LabelOptions = LabelOptions()
+    uv_names: tuple[str, str] | None = None
+    """Text in a photo's name, and what replaces it in its UV partner's: three more channels."""
+    specimen_pattern: re.Pattern[str] | None = None
+    """A regular expression whose first group, in a file's name, is its specimen."""
+    group_patterns: dict[str, re.Pattern[str]] = {}
+    """The same for anything else to report by, such as `view`."""
+
+
+class TrainParams(Section):
+    """What `train` reads. None means the architecture's own recipe."""
+
+    architecture: Architecture = "fusion"
+    holdout: int = Field(default=5, ge=0)
+    """Every this-many-th specimen, in sorted order, is kept for evaluation. 0 keeps none."""
+    max_photos: PositiveInt | None = None
+    """Train on only this many, drawn with the seed: to see what more labels would be worth."""
+    seed: int = Field(default=0, ge=0)
+    steps: PositiveInt | None = None
+    batch_size: PositiveInt = 4
+    learning_rate: PositiveFloat | None = None
+    input_size: tuple[PositiveInt, PositiveInt] | None = None
+    backbone: str | None = None
+    """A ResNet on the Hugging Face hub."""
+    augment: bool = True
+    mirror: bool | None = None
+    """By default, masks are mirrored, and points if they have left and right pairs."""
+    pairs: tuple[tuple[str, str], ...] | None = None
+    """Names that swap in a mirror. By default they are found from `left` and `right`."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+class EvaluateParams(Section):
+    """What `evaluate` reads."""
+
+    cross_validate: bool = False
+    """Train again for each other fold, so that every photo is scored once."""
+    baselines: bool = True
+    pck_px: PositiveFloat = 100
+    pck_length: PositiveFloat = 0.05
+
+
+class ExportParams(Section):
+    """What `export` reads."""
+
+    float16_tolerance: float = Field(default=0.01, ge=0)
+    """The greatest relative error, on any checked photo, at which a float16 graph is kept."""
+
+
+class ModelParams(Section):
+    """One model."""
+
+    data: DataParams
+    train: TrainParams = TrainParams()
+    evaluate: EvaluateParams = EvaluateParams()
+    export: ExportParams = ExportParams()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        unfit = ("deeplabv3plus",) if self.data.task == "pose" else ("hourglass", "cpm")
+        if self.train.architecture in unfit:
+            raise ValueError(f"{self.train.architecture} is not for {self.data.task}")
+        if self.data.uv_names and self.train.architecture != "deeplabv3plus":
+            raise ValueError("only deeplabv3plus takes uv_names")
+        if self.train.holdout == 1 or (self.evaluate.cross_validate and not self.train.holdout):
+            raise ValueError("holdout must be 2 or more to leave photos on both sides")
+        return self
+
+
+class Params(Section):
+    """The whole file."""
+
+    models: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")], ModelParams]
+    engines: list[Literal["tensorrt", "tensorrt-rtx"]] = []
+
+
+def check_params(fields: object, path: Path) -> Params:
+    """Check what is, or will be, the content of the file at `path`."""
+    try:
+        return Params.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe_faults(error.errors())}") from None
+
+
+def read_params(path: Path = Path(PARAMS)) -> Params:
+    """Read and check the file."""
+    try:
+        return check_params(yaml.safe_load(path.read_bytes()), path)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: cannot read this as YAML ({error}).") from None

@@ -1,0 +1,127 @@
+"""Each architecture with its input size, schedule and starting weights."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import transformers
+
+from phenolens.errors import ModelError
+from phenolens_services.export.backbones import load_weights
+from phenolens_services.export.pretrained import DINO_WEIGHTS
+from phenolens_services.runtime.store import BaseWeights
+from phenolens_training.dataset import Dataset
+from phenolens_training.networks.cpm import PoseMachine
+from phenolens_training.networks.deeplab import DeepLabV3Plus
+from phenolens_training.networks.fusion import Fusion, UNet
+from phenolens_training.networks.hourglass import StackedHourglass
+from phenolens_training.networks.layers import ResNet
+from phenolens_training.objectives import Chances, Classes, Heatmaps, Objective
+from phenolens_training.params import TrainParams
+
+_RESNET_18 = BaseWeights(
+    repository="microsoft/resnet-18",
+    revision="65a5785d9156231087c481e0c7dd33a5ff6f7e3e",
+    licence="Apache-2.0",
+)
+_INPUT_PIXELS = {"segmentation": 180_000, "pose": 200_000}
+_STEPS = {"segmentation": 700, "pose": 700}
+_WARM_UP = 0.05
+_DEPTH = 3
+_FINEST = 1
+_LR = 3e-3
+_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An untrained model, and how to train it."""
+
+    model: Objective
+    input_size: tuple[int, int]
+    base_weights: tuple[BaseWeights, ...]
+    steps: int
+    learning_rate: float
+    schedule: Callable[[int], float]
+    """The share of the learning rate to use at a step."""
+    encoder_share: float = 1
+    """The share of it for pretrained layers."""
+    weight_decay: float = 0
+
+
+def make_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
+    """Build the architecture that `params` names, for training on this many photos."""
+    ours = params.architecture in ("fusion", "resnet")
+    return _our_recipe(dataset, params) if ours else _papers_recipe(dataset, params, photos)
+
+
+def _our_recipe(dataset: Dataset, params: TrainParams) -> Recipe:
+    size = params.input_size or _typical_size(dataset, _INPUT_PIXELS[dataset.task])
+    resnet, weights = _load_resnet(params.backbone or _RESNET_18.repository)
+    pose = dataset.task == "pose"
+    outputs, finest = (len(dataset.names), _FINEST) if pose else (len(dataset.names) + 1, 0)
+    fused = params.architecture == "fusion"
+    network = (
+        Fusion(ResNet(resnet, depth=_DEPTH), outputs, size, finest=finest)
+        if fused
+        else UNet(ResNet(resnet), outputs, finest=finest)
+    )
+    steps = params.steps or _STEPS[dataset.task]
+    return Recipe(
+        model=Chances(network) if pose else Classes(network, overlap_weight=1),
+        input_size=size,
+        base_weights=(weights, DINO_WEIGHTS) if fused else (weights,),
+        steps=steps,
+        learning_rate=params.learning_rate or _LR,
+        schedule=lambda step: min((step + 1) / (_WARM_UP * steps), _cosine(step / steps)),
+        encoder_share=_SHARE,
+        weight_decay=0.02,
+    )
+
+
+def _papers_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
+    """Adam from 0.01, with cosine restarts after 1, 2, 4... epochs."""
+    model: Objective
+    if params.architecture == "deeplabv3plus":
+        resnet, weights = _load_resnet(params.backbone or "microsoft/resnet-101")
+        network = DeepLabV3Plus(ResNet(resnet), len(dataset.names) + 1, uv=dataset.has_uv)
+        model, size, epochs, bases = Classes(network, overlap_weight=0), (618, 410), 31, [weights]
+    else:
+        architecture = StackedHourglass if params.architecture == "hourglass" else PoseMachine
+        model, size, epochs, bases = Heatmaps(architecture(len(dataset.names))), (494, 328), 15, []
+    steps = params.steps or epochs * math.ceil(photos / params.batch_size)
+
+    def restarts(step: int) -> float:
+        position = 1 + step * epochs / steps  # periods start where this is a power of two
+        return _cosine(position / 2 ** math.floor(math.log2(position)) - 1)
+
+    rate = params.learning_rate or 0.01
+    return Recipe(model, params.input_size or size, tuple(bases), steps, rate, restarts)
+
+
+def _cosine(progress: float) -> float:
+    return (1 + math.cos(math.pi * progress)) / 2
+
+
+def _typical_size(dataset: Dataset, pixels: int) -> tuple[int, int]:
+    aspect = np.clip(np.median([e.size[0] / e.size[1] for e in dataset.examples]), 1 / 4, 4)
+    return 32 * round((pixels * aspect) ** 0.5 / 32), 32 * round((pixels / aspect) ** 0.5 / 32)
+
+
+def _load_resnet(repository: str) -> tuple[Any, BaseWeights]:
+    known = repository == _RESNET_18.repository
+    weights = (
+        _RESNET_18
+        if known
+        else BaseWeights(repository=repository, revision="main", licence="see its page")
+    )
+    try:
+        resnet = load_weights(transformers.ResNetModel, weights)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot fetch {repository} ({str(error).splitlines()[0]}). "
+            "Check the connection, or name another backbone in params.yaml."
+        ) from error
+    return resnet, weights
