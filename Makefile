@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint targets dist
+.PHONY: demo test lint train engines targets dist
 
 demo: $(INSTALLED)
 	$(BIN)/phenolens demo
@@ -16,6 +16,19 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The stages call `phenolens`, so the environment must be on the path.
+DVC := PATH="$(CURDIR)/$(BIN):$$PATH" DVC_NO_ANALYTICS=1 dvc
+
+train: $(INSTALLED) data
+	$(DVC) repro
+
+# Lists TensorRT-RTX, which builds without a GPU, under `engines` in params.yaml.
+engines: $(INSTALLED) data
+	$(DVC) exp run --set-param 'engines=[tensorrt-rtx]'
+
+data: | $(INSTALLED)
+	$(BIN)/phenolens sample data
+
 # Accuracy, speed and memory, on the real photos in $PHENOLENS_TEST_DATA. Fails on a miss.
 targets: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)
@@ -24,7 +37,7 @@ dist: $(INSTALLED)
 	$(BIN)/python -m build --wheel --outdir dist .
 	$(BIN)/python -m build --wheel --outdir dist sdk
 
-$(INSTALLED): pyproject.toml
+$(INSTALLED): pyproject.toml dvc.yaml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

@@ -1,0 +1,139 @@
+"""From a clean copy of the pipeline, through `dvc repro`, to a served prediction."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from phenolens import Client, InputError, Options
+from phenolens.formats.tps import read_tps
+from phenolens_services.runtime.store import GRAPH_FLOAT16, Model
+from phenolens_training.sample import draw_scene, write_sample
+from tests.support import iou, read_rows, run, serving
+
+ROOT = Path(__file__).parents[2]
+QUICK = {"steps": 60, "input_size": [288, 192]}
+ENGINES = ["tensorrt-rtx"] if find_spec("tensorrt_rtx") else []
+
+
+def dvc(folder, *arguments):
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    result = subprocess.run(["dvc", *arguments], cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(.*)'", output)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clone")
+    subprocess.run(["git", "init", "-q", folder], check=True)
+    (folder / ".dvc").mkdir()
+    for name in ("dvc.yaml", "data.dvc", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"):
+        shutil.copy(ROOT / name, folder / name)
+    params = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"engines": ENGINES}
+    for model in params["models"].values():
+        model["train"] |= QUICK
+    (folder / "params.yaml").write_text(yaml.safe_dump(params))
+    write_sample(folder / "data", count=10)
+    dvc(folder, "repro")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def unseen():
+    return draw_scene(99)
+
+
+def test_metrics_come_from_held_out_photos_and_reach_the_manifest(project):
+    masks = Model.open(project / "models/masks").manifest
+    assert [row["file"] for row in read_rows(project / "reports/masks/photos.csv")] == ["moth_005.jpg", "moth_010.jpg"]
+    assert masks.names == ("wings", "body")
+    assert masks.training.metrics["iou"] > 0.9 > masks.training.metrics["baselines"]["region-growing"]["iou"]
+    assert GRAPH_FLOAT16 in masks.files
+    assert "pck_length" in dvc(project, "metrics", "show", "--json")
+
+
+@pytest.mark.skipif(not ENGINES, reason="TensorRT-RTX is not installed")
+def test_an_engine_is_built_from_each_model(project):
+    for name in ("masks", "points"):
+        assert (project / f"engines/{name}/tensorrt-rtx.plan").stat().st_size > 1e6
+
+
+def test_the_server_answers_with_the_models_and_names_them(project, unseen):
+    with serving("--model", project) as url, Client(url) as remote, Client(models=[project]) as local:
+        listed = {model.name: model.version for model in remote.models()}
+        result = remote.measure(unseen.pixels, Options(models=(f"masks@{listed['masks']}",)))
+        assert result.model_dump() == local.measure(unseen.pixels).model_dump()
+        pose = remote.landmarks(unseen.pixels, Options(heatmaps=True))
+        with pytest.raises(InputError, match=f"choices are masks@{listed['masks']}"):
+            remote.measure(unseen.pixels, Options(models=("masks@0000",)))
+        untrained = remote.segment(unseen.pixels, Options(models=("pretrained",)))
+
+    assert {model.name: model.version for model in result.provenance.models} == listed
+    assert (iou(result.mask, unseen.mask) > 0.9, untrained.classes) == (True, ("specimen",))
+    assert sum(result.class_areas_px.values()) == result.outline.area_px
+    assert np.linalg.norm(pose.points - unseen.points, axis=1).max() < 40
+    row, column = np.unravel_index(pose.heatmaps[0].argmax(), pose.heatmaps.shape[1:])
+    assert np.multiply((column, row), 1800 / pose.heatmaps.shape[2]) == pytest.approx(pose.points[0], abs=25)
+
+
+def test_measure_writes_classes_and_landmarks(project, sample, tmp_path):
+    assert run("measure", sample, "-o", tmp_path, "--model", project).returncode == 0
+    row, points = read_rows(tmp_path / "measurements.csv")[0], read_rows(tmp_path / "landmarks.csv")
+    assert int(row["area_wings_px"]) + int(row["area_body_px"]) == int(row["area_px"])
+    assert [point["point"] for point in points[:2]] == ["head", "abdomen_tip"]
+    first = read_tps(tmp_path / "landmarks.tps")[0]
+    assert first.points[0] == pytest.approx((float(points[0]["x"]), 1200 - float(points[0]["y"])))
+
+    assert run("measure", sample, "-o", tmp_path, "--model", project / "models/masks").returncode == 0
+    assert not (tmp_path / "landmarks.csv").exists()
+    idle = run("measure", sample, "-o", tmp_path, "--model", project, "--method", "threshold")
+    assert "would not be used" in idle.stderr
+
+
+def test_a_changed_parameter_reruns_only_what_depends_on_it(project):
+    params = yaml.safe_load((project / "params.yaml").read_text()) | {"engines": []}
+    params["models"]["points"]["export"]["float16_tolerance"] = 0
+    (project / "params.yaml").write_text(yaml.safe_dump(params))
+    assert stages_run(dvc(project, "repro")) == ["export@points"]
+    assert GRAPH_FLOAT16 not in Model.open(project / "models/points").manifest.files
+
+
+def test_a_model_comes_back_from_a_remote(project, tmp_path):
+    version = Model.open(project / "models/masks").version
+    dvc(project, "remote", "add", "--default", "store", str(tmp_path))
+    dvc(project, "push")
+    for lost in (".dvc/cache", "models"):
+        shutil.rmtree(project / lost)
+    dvc(project, "pull")
+    assert Model.open(project / "models/masks").version == version
+
+
+def test_train_makes_a_project_with_no_labels(sample, tmp_path):
+    settings = ["-S", "train.steps=30", "-S", "train.input_size=[192, 128]", "-S", "train.architecture=resnet", "-S", "train.holdout=3", "-S", "evaluate.baselines=false"]
+    result = run("train", "segmentation", sample, "-o", tmp_path, "--json", *settings)
+    assert result.returncode == 0, result.stderr
+    summary = json.loads(result.stdout)
+    assert (summary["against"], list(summary["classes"])) == ("model-labelled masks", ["specimen"])
+    assert summary["iou"] > 0.8
+    assert (tmp_path / "dvc.yaml").read_text() == (ROOT / "dvc.yaml").read_text()
+
+    again = run("train", "segmentation", sample, "-o", tmp_path, "--json")
+    assert (stages_run(again.stderr), json.loads(again.stdout)["version"]) == ([], summary["version"])
+
+
+def test_train_refuses_a_wrong_parameter_before_it_writes(sample, tmp_path):
+    result = run("train", "segmentation", sample, "-o", tmp_path, "-S", "train.stpes=3")
+    assert (result.returncode, "stpes" in result.stderr, list(tmp_path.iterdir())) == (1, True, [])
