@@ -12,7 +12,9 @@ def measure(data: Path) -> Iterator[Figure]:
     """Train each, on few enough photos for a CPU."""
     with tempfile.TemporaryDirectory() as folder:
         for network in ("hourglass", "cpm"):
-            metrics, _ = train(data, "wings", Path(folder, network), f"train.architecture={network}")
+            metrics, _ = train(
+                data, "wings", Path(folder, network), f"train.architecture={network}"
+            )
             yield Figure(f"{network}, wings: mean error, px", metrics.get("error_px", float("nan")))
             yield Figure(f"{network}, wings: share of points called absent", metrics["missed"])
         changes = ("architecture=deeplabv3plus", "backbone=microsoft/resnet-18", "max_photos=20")

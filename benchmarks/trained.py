@@ -54,7 +54,10 @@ def accuracy(data: Path, folder: Path) -> Iterator[Figure]:
         yield Figure(f"fish: IoU, {method}", scores["iou"])
 
     metrics, minutes = train(data, "shells", folder / "shells", "data.group_patterns.set=^Mollusk")
-    yield from (minutes, Figure("shells: PCK at 5% of length", metrics["pck_length"], at_least=0.96))
+    yield from (
+        minutes,
+        Figure("shells: PCK at 5% of length", metrics["pck_length"], at_least=0.96),
+    )
     for group, scores in metrics["groups"]["set"].items():
         yield Figure(f"shells: PCK at 5% of length, {group}", scores["pck_length"])
 
@@ -81,10 +84,17 @@ def speed(data: Path, masks: Path, points: Path) -> Iterator[Figure]:
     photos = large_jpegs(data)
     models = ("--model", masks, "--model", points)
     command_seconds(photos[0], *models)  # engines are tried once
+    start_up = command_seconds(photos[0], *models)
     with tempfile.TemporaryDirectory() as folder:
         many = link_photos(photos, _TIMED_PHOTOS, Path(folder, "photos"))
-        each = command_seconds(many, *models) / _TIMED_PHOTOS
-    yield Figure("16 MP, mask and pose, command: seconds a photo", each, at_most=0.25)
+        total = command_seconds(many, *models)
+    yield Figure(
+        "16 MP, mask and pose, start-up included: seconds a photo",
+        total / _TIMED_PHOTOS,
+        at_most=0.25,
+    )
+    each = (total - start_up) / (_TIMED_PHOTOS - 1)  # the baseline's start-up is left out too
+    yield Figure("16 MP, mask and pose: seconds for each further photo", each)
 
     resnet_101 = transformers.ResNetModel(transformers.ResNetConfig(depths=[3, 4, 23, 3]))
     networks = {
@@ -98,4 +108,6 @@ def speed(data: Path, masks: Path, points: Path) -> Iterator[Figure]:
         for size, network in networks.items():
             network(torch.from_numpy(cv2.resize(pixels, size))[None])
 
-    yield Figure("16 MP: times faster than the papers' networks", seconds(papers) / each, at_least=5)
+    yield Figure(
+        "16 MP: times faster than the papers' networks", seconds(papers) / each, at_least=5
+    )

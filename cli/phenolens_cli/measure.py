@@ -51,7 +51,9 @@ def measure(
     from phenolens_services.batch.runner import measure_collection
     from phenolens_services.batch.study import read_options
     from phenolens_services.operations.workbench import Workbench
+    from phenolens_services.runtime.cpu import leave_cores_to_engines
 
+    leave_cores_to_engines()
     options = read_options(config, {name: value for name, value in given.items() if value})
     with closing(Workbench(model_folders)) as workbench:
         run = measure_collection(photos, out, workbench, options, progress=show_progress)

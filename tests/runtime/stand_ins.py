@@ -132,4 +132,6 @@ class TensorRT:
         self.cuda, self.bias = cuda, 0
 
     def Runtime(self, _logger):
-        return SimpleNamespace(deserialize_cuda_engine=lambda plan: Engine(plan, self.cuda, self.bias))
+        return SimpleNamespace(
+            deserialize_cuda_engine=lambda plan: Engine(plan, self.cuda, self.bias)
+        )

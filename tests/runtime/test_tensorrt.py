@@ -41,7 +41,9 @@ def trt(monkeypatch):
     trt = stand_ins.TensorRT(stand_ins.Cuda())
     trt.built = []
     monkeypatch.setattr(engine, "_open_tensorrt", lambda: (trt, Gpu(trt.cuda)))
-    monkeypatch.setattr(plans, "build_plan", lambda _, graph: trt.built.append(graph) or graph.read_bytes())
+    monkeypatch.setattr(
+        plans, "build_plan", lambda _, graph: trt.built.append(graph) or graph.read_bytes()
+    )
     return trt
 
 

@@ -34,33 +34,60 @@ def make_dataset(folder, task, *, uv=False):
         picture = np.uint8([(20, 20, 20), (220, 30, 30), (30, 220, 30)])[mask]
         for layer, pixels in {"picture": picture, "uv": picture, "mask": mask}.items():
             Image.fromarray(pixels).save(layer_path(folder, str(index), layer))
-        dataset.examples.append(Example(key=str(index), name=str(index), size=SIZE, specimen=str(index // 2), points=points))
+        dataset.examples.append(
+            Example(
+                key=str(index), name=str(index), size=SIZE, specimen=str(index // 2), points=points
+            )
+        )
     dataset.save(folder)
     return dataset
 
 
 @pytest.mark.parametrize(
     ("architecture", "task", "steps"),
-    [("deeplabv3plus", "segmentation", 60), ("hourglass", "pose", 150), ("cpm", "pose", 150), ("resnet", "pose", 60)],
+    [
+        ("deeplabv3plus", "segmentation", 60),
+        ("hourglass", "pose", 150),
+        ("cpm", "pose", 150),
+        ("resnet", "pose", 60),
+    ],
 )
-def test_each_network_fits_eight_samples_and_exports_with_parity(tmp_path, architecture, task, steps):
+def test_each_network_fits_eight_samples_and_exports_with_parity(
+    tmp_path, architecture, task, steps
+):
     dataset = make_dataset(tmp_path, task, uv=architecture == "deeplabv3plus")
-    params = TrainParams(architecture=architecture, steps=steps, input_size=SIZE, augment=False, backbone="microsoft/resnet-18", learning_rate=0.002, device="cpu")
+    params = TrainParams(
+        architecture=architecture,
+        steps=steps,
+        input_size=SIZE,
+        augment=False,
+        backbone="microsoft/resnet-18",
+        learning_rate=0.002,
+        device="cpu",
+    )
 
     recipe = fit(dataset, dataset.examples, params).recipe
 
-    scores = summarise([judge(recipe, dataset, e, EvaluateParams())[0] for e in dataset.examples], "parts")
+    scores = summarise(
+        [judge(recipe, dataset, e, EvaluateParams())[0] for e in dataset.examples], "parts"
+    )
     if task == "pose":
         assert (scores["error_px"] < 3, scores["missed"], scores["spurious"]) == (True, 0, 0)
     else:
         assert scores["iou"] > 0.85
     probe = {"pictures": dataset.picture(dataset.examples[0])[None]}
-    assert export_graph(recipe.model, tmp_path / "graph", probe=probe, outputs=recipe.model.outputs) < 1e-4
+    assert (
+        export_graph(recipe.model, tmp_path / "graph", probe=probe, outputs=recipe.model.outputs)
+        < 1e-4
+    )
 
 
 def test_a_seed_decides_the_result(tmp_path):
     dataset = make_dataset(tmp_path, "pose")
-    runs = [TrainParams(architecture="resnet", steps=3, input_size=SIZE, seed=seed, device="cpu") for seed in (1, 1, 2)]
+    runs = [
+        TrainParams(architecture="resnet", steps=3, input_size=SIZE, seed=seed, device="cpu")
+        for seed in (1, 1, 2)
+    ]
     first, same, other = (fit(dataset, dataset.examples, params).losses for params in runs)
     assert first == same != other
 
@@ -93,7 +120,9 @@ def test_pairs_are_found_by_name_or_given():
 
 def test_augmentation_moves_points_with_the_picture_and_swaps_them_in_a_mirror(tmp_path):
     dataset = make_dataset(tmp_path, "pose")
-    pictures, places = next(iter(Batches(dataset, dataset.examples[2:], SIZE, TrainParams(batch_size=40))))
+    pictures, places = next(
+        iter(Batches(dataset, dataset.examples[2:], SIZE, TrainParams(batch_size=40)))
+    )
     left_colours = set()
     for picture, (left, right) in zip(pictures, places * torch.tensor(SIZE), strict=True):
         if (left + right).isfinite().all():
@@ -122,7 +151,10 @@ def test_logits_become_a_full_size_mask_without_the_padding():
     logits[0] = 4
     logits[1, 15:25, 10:20] = logits[2, 15:25, 20:30] = logits[1, :5] = 8
     mask = decode_logits(logits, Letterbox((800, 400), (80, 80))).mask
-    assert (mask.shape, mask[200, [190, 210, 395, 405, 590, 610]].tolist()) == ((400, 800), [0, 1, 1, 2, 2, 0])
+    assert (mask.shape, mask[200, [190, 210, 395, 405, 590, 610]].tolist()) == (
+        (400, 800),
+        [0, 1, 1, 2, 2, 0],
+    )
     assert np.count_nonzero(mask) == pytest.approx(400 * 200, rel=0.02)
 
 
@@ -135,9 +167,18 @@ def test_mask_scores_by_hand():
 
 def test_point_scores_by_hand():
     points = [(0, 0), (100, 0), (50, 0), None]
-    example = Example(key="", name="", size=(200, 200), specimen="", points=points, groups={"view": "side"})
+    example = Example(
+        key="", name="", size=(200, 200), specimen="", points=points, groups={"view": "side"}
+    )
     found = np.array([(3, 4), (100, 9), (np.nan, np.nan), (7, 7)])
     summary = summarise([score_points(example, found, "abcd", EvaluateParams(pck_px=10))], "points")
-    expected = {"photos": 1, "error_px": 7, "pck_px": 2 / 3, "pck_length": 1 / 3, "missed": 1 / 3, "spurious": 1}
+    expected = {
+        "photos": 1,
+        "error_px": 7,
+        "pck_px": 2 / 3,
+        "pck_length": 1 / 3,
+        "missed": 1 / 3,
+        "spurious": 1,
+    }
     assert summary["groups"]["view"]["side"] == pytest.approx(expected, abs=1e-4)
     assert summary["points"]["d"] == {"spurious": 1}

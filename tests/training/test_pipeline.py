@@ -26,7 +26,13 @@ ENGINES = ["tensorrt-rtx"] if find_spec("tensorrt_rtx") else []
 
 def dvc(folder, *arguments):
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    result = subprocess.run(["dvc", *arguments], cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    result = subprocess.run(
+        ["dvc", *arguments],
+        cwd=folder,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -40,7 +46,14 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
     subprocess.run(["git", "init", "-q", folder], check=True)
     (folder / ".dvc").mkdir()
-    for name in ("dvc.yaml", "data.dvc", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore"):
+    for name in (
+        "dvc.yaml",
+        "data.dvc",
+        ".dvc/config",
+        ".dvc/.gitignore",
+        ".dvcignore",
+        ".gitignore",
+    ):
         shutil.copy(ROOT / name, folder / name)
     params = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"engines": ENGINES}
     for model in params["models"].values():
@@ -58,9 +71,16 @@ def unseen():
 
 def test_metrics_come_from_held_out_photos_and_reach_the_manifest(project):
     masks = Model.open(project / "models/masks").manifest
-    assert [row["file"] for row in read_rows(project / "reports/masks/photos.csv")] == ["moth_005.jpg", "moth_010.jpg"]
+    assert [row["file"] for row in read_rows(project / "reports/masks/photos.csv")] == [
+        "moth_005.jpg",
+        "moth_010.jpg",
+    ]
     assert masks.names == ("wings", "body")
-    assert masks.training.metrics["iou"] > 0.9 > masks.training.metrics["baselines"]["region-growing"]["iou"]
+    assert (
+        masks.training.metrics["iou"]
+        > 0.9
+        > masks.training.metrics["baselines"]["region-growing"]["iou"]
+    )
     assert GRAPH_FLOAT16 in masks.files
     assert "pck_length" in dvc(project, "metrics", "show", "--json")
 
@@ -72,7 +92,11 @@ def test_an_engine_is_built_from_each_model(project):
 
 
 def test_the_server_answers_with_the_models_and_names_them(project, unseen):
-    with serving("--model", project) as url, Client(url) as remote, Client(models=[project]) as local:
+    with (
+        serving("--model", project) as url,
+        Client(url) as remote,
+        Client(models=[project]) as local,
+    ):
         listed = {model.name: model.version for model in remote.models()}
         result = remote.measure(unseen.pixels, Options(models=(f"masks@{listed['masks']}",)))
         assert result.model_dump() == local.measure(unseen.pixels).model_dump()
@@ -86,7 +110,9 @@ def test_the_server_answers_with_the_models_and_names_them(project, unseen):
     assert sum(result.class_areas_px.values()) == result.outline.area_px
     assert np.linalg.norm(pose.points - unseen.points, axis=1).max() < 40
     row, column = np.unravel_index(pose.heatmaps[0].argmax(), pose.heatmaps.shape[1:])
-    assert np.multiply((column, row), 1800 / pose.heatmaps.shape[2]) == pytest.approx(pose.points[0], abs=25)
+    assert np.multiply((column, row), 1800 / pose.heatmaps.shape[2]) == pytest.approx(
+        pose.points[0], abs=25
+    )
 
 
 def test_measure_writes_classes_and_landmarks(project, sample, tmp_path):
@@ -97,7 +123,9 @@ def test_measure_writes_classes_and_landmarks(project, sample, tmp_path):
     first = read_tps(tmp_path / "landmarks.tps")[0]
     assert first.points[0] == pytest.approx((float(points[0]["x"]), 1200 - float(points[0]["y"])))
 
-    assert run("measure", sample, "-o", tmp_path, "--model", project / "models/masks").returncode == 0
+    assert (
+        run("measure", sample, "-o", tmp_path, "--model", project / "models/masks").returncode == 0
+    )
     assert not (tmp_path / "landmarks.csv").exists()
     idle = run("measure", sample, "-o", tmp_path, "--model", project, "--method", "threshold")
     assert "would not be used" in idle.stderr
@@ -122,7 +150,18 @@ def test_a_model_comes_back_from_a_remote(project, tmp_path):
 
 
 def test_train_makes_a_project_with_no_labels(sample, tmp_path):
-    settings = ["-S", "train.steps=30", "-S", "train.input_size=[192, 128]", "-S", "train.architecture=resnet", "-S", "train.holdout=3", "-S", "evaluate.baselines=false"]
+    settings = [
+        "-S",
+        "train.steps=30",
+        "-S",
+        "train.input_size=[192, 128]",
+        "-S",
+        "train.architecture=resnet",
+        "-S",
+        "train.holdout=3",
+        "-S",
+        "evaluate.baselines=false",
+    ]
     result = run("train", "segmentation", sample, "-o", tmp_path, "--json", *settings)
     assert result.returncode == 0, result.stderr
     summary = json.loads(result.stdout)
@@ -131,7 +170,10 @@ def test_train_makes_a_project_with_no_labels(sample, tmp_path):
     assert (tmp_path / "dvc.yaml").read_text() == (ROOT / "dvc.yaml").read_text()
 
     again = run("train", "segmentation", sample, "-o", tmp_path, "--json")
-    assert (stages_run(again.stderr), json.loads(again.stdout)["version"]) == ([], summary["version"])
+    assert (stages_run(again.stderr), json.loads(again.stdout)["version"]) == (
+        [],
+        summary["version"],
+    )
 
 
 def test_train_refuses_a_wrong_parameter_before_it_writes(sample, tmp_path):

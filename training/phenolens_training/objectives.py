@@ -100,7 +100,9 @@ def _miss(logits: Tensor, places: Tensor) -> Tensor:
         (profile * (torch.arange(profile.shape[2], device=heat.device) + 0.5)).sum(dim=2)
         for profile in (heat.sum(dim=2), heat.sum(dim=3))
     ]
-    offsets = torch.stack(centre, dim=2) - places.nan_to_num() * places.new_tensor(logits.shape[:-3:-1])
+    offsets = torch.stack(centre, dim=2) - places.nan_to_num() * places.new_tensor(
+        logits.shape[:-3:-1]
+    )
     return (offsets.square().sum(dim=2) + 1e-4).sqrt() * places[..., 0].isfinite()
 
 

@@ -26,13 +26,10 @@ _RESNET_18 = BaseWeights(
     revision="65a5785d9156231087c481e0c7dd33a5ff6f7e3e",
     licence="Apache-2.0",
 )
-_INPUT_PIXELS = {"segmentation": 180_000, "pose": 200_000}
-_STEPS = {"segmentation": 700, "pose": 700}
+_INPUT_PIXELS = {"segmentation": 180_000, "pose": 240_000}
+_PATCHES = {"segmentation": 360, "pose": 220}
+_MOST_STEPS = {"segmentation": 800, "pose": 700}
 _WARM_UP = 0.05
-_DEPTH = 3
-_FINEST = 1
-_LR = 3e-3
-_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -54,29 +51,31 @@ class Recipe:
 def make_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
     """Build the architecture that `params` names, for training on this many photos."""
     ours = params.architecture in ("fusion", "resnet")
-    return _our_recipe(dataset, params) if ours else _papers_recipe(dataset, params, photos)
+    return _our_recipe(dataset, params, photos) if ours else _papers_recipe(dataset, params, photos)
 
 
-def _our_recipe(dataset: Dataset, params: TrainParams) -> Recipe:
+def _our_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
     size = params.input_size or _typical_size(dataset, _INPUT_PIXELS[dataset.task])
     resnet, weights = _load_resnet(params.backbone or _RESNET_18.repository)
     pose = dataset.task == "pose"
-    outputs, finest = (len(dataset.names), _FINEST) if pose else (len(dataset.names) + 1, 0)
+    outputs, finest = (len(dataset.names), 1) if pose else (len(dataset.names) + 1, 0)
     fused = params.architecture == "fusion"
     network = (
-        Fusion(ResNet(resnet, depth=_DEPTH), outputs, size, finest=finest)
+        Fusion(
+            ResNet(resnet, depth=3), outputs, size, finest=finest, patches=_PATCHES[dataset.task]
+        )
         if fused
         else UNet(ResNet(resnet), outputs, finest=finest)
     )
-    steps = params.steps or _STEPS[dataset.task]
+    steps = params.steps or min(150 + 7 * photos, _MOST_STEPS[dataset.task])
     return Recipe(
         model=Chances(network) if pose else Classes(network, overlap_weight=1),
         input_size=size,
         base_weights=(weights, DINO_WEIGHTS) if fused else (weights,),
         steps=steps,
-        learning_rate=params.learning_rate or _LR,
+        learning_rate=params.learning_rate or 3e-3,
         schedule=lambda step: min((step + 1) / (_WARM_UP * steps), _cosine(step / steps)),
-        encoder_share=_SHARE,
+        encoder_share=0.15,
         weight_decay=0.02,
     )
 

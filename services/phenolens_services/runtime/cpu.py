@@ -7,6 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cv2
+from threadpoolctl import threadpool_limits
+
 from phenolens.errors import ModelError
 from phenolens_services.runtime.store import Tensors
 from phenolens_services.settings import disable_usage_reports
@@ -27,6 +30,12 @@ class Engine:
 def usable_cores() -> int:
     """Count the cores that this process may use, which on a cluster is not all of them."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def leave_cores_to_engines() -> None:
+    """Stop OpenCV's and NumPy's idle threads from spinning, in a process that is ours."""
+    cv2.setNumThreads(1)
+    threadpool_limits(1, user_api="blas")
 
 
 def _load_onnxruntime(graph: Path) -> Run:
@@ -59,10 +68,12 @@ def _load_openvino(graph: Path, *, precision: str) -> Run:
         # Its fused kernels raise the SAM encoder's error from 1.4% to 16%, and save no time.
         config["SNIPPETS_MODE"] = "DISABLE"
     model = core.read_model(graph)
-    if (first := model.inputs[0]).any_name == "pictures":  # one at a time: fixed shapes run faster
+    if "pictures" in (first := model.inputs[0]).names:  # one at a time: fixed shapes are faster
         model.reshape({first: [1, *first.partial_shape[1:]]})
     request = core.compile_model(model, "CPU", config).create_infer_request()
-    return lambda inputs: {port.any_name: array for port, array in request.infer(inputs).items()}
+    return lambda inputs: {
+        name: array for port, array in request.infer(inputs).items() for name in port.names
+    }
 
 
 REFERENCE = "onnxruntime"

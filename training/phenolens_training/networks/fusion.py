@@ -6,9 +6,9 @@ from torch.nn import functional
 
 from phenolens_services.export.backbones import PatchFeatures, normalise
 from phenolens_services.export.pretrained import DINO_WEIGHTS
-from phenolens_training.networks.layers import ResNet, conv_block, resize_like
+from phenolens_training.networks.layers import ResNet, blank_head, conv_block, resize_like
 
-_PATCHES = 400
+_GAIN = 6  # lets the logits grow sure within a short schedule
 _WIDTHS = (16, 48, 64, 96, 128)  # of the decoder, at a half, a quarter, an eighth of the size...
 
 
@@ -18,6 +18,7 @@ class UNet(nn.Module):
     def __init__(self, encoder: ResNet, outputs: int, *, finest: int, context: int = 0) -> None:
         super().__init__()
         self.encoder = encoder
+        encoder.stem.requires_grad_(False)  # edge filters need no training, and cost the most
         self._finest = finest
         inputs = encoder.widths[finest:]
         widths = [*_WIDTHS[finest : finest + len(inputs)]]
@@ -29,7 +30,7 @@ class UNet(nn.Module):
             nn.Conv2d(a, b, 1) for a, b in zip(coarser, widths, strict=True)
         )
         self.mixers = nn.ModuleList(conv_block(width, width) for width in widths)
-        self.head = nn.Conv2d(widths[0], outputs, 1)
+        self.head = blank_head(widths[0], outputs)
 
     def forward(self, pictures: Tensor, context: Tensor | None = None) -> list[Tensor]:
         levels = self.encoder(normalise(pictures))[self._finest :]
@@ -39,17 +40,17 @@ class UNet(nn.Module):
             if above is not None:
                 features = features + resize_like(self.reducers[index](above), features)
             above = self.mixers[index](features)
-        return [self.head(above)]
+        return [self.head(above) * _GAIN]
 
 
 class Fusion(nn.Module):
     """A `UNet` whose coarsest level is DINOv2's view of the picture."""
 
     def __init__(
-        self, encoder: ResNet, outputs: int, size: tuple[int, int], *, finest: int
+        self, encoder: ResNet, outputs: int, size: tuple[int, int], *, finest: int, patches: int
     ) -> None:
         super().__init__()
-        patch = (size[0] * size[1] / _PATCHES) ** 0.5
+        patch = (size[0] * size[1] / patches) ** 0.5
         self._view = (14 * round(size[0] / patch), 14 * round(size[1] / patch))
         self.patches = PatchFeatures(DINO_WEIGHTS, self._view).requires_grad_(False)
         self.context = nn.Sequential(
