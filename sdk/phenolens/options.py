@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
@@ -45,6 +45,11 @@ class Options(BaseModel):
     def prompted(self) -> bool:
         """Whether the caller has said where the specimen is."""
         return bool(self.points) or self.box is not None
+
+    @field_validator("method", "orientation", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _check_prompt(self) -> Self:

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from phenolens import InputError, Options, OutputError
+from phenolens_services.batch import work
 from phenolens_services.batch.output import OutputFolder
 from phenolens_services.batch.runner import measure_collection
 from phenolens_services.batch.study import read_options
@@ -171,10 +172,22 @@ def test_the_report_puts_the_doubtful_first(measure, photos, out):
 
 def test_the_command_line_overrides_the_study_file(tmp_path):
     study = tmp_path / "study.yaml"
-    study.write_bytes("method: chan-vese\r\npoints: [[1, 2]]\r\n".encode("utf-8-sig"))
+    study.write_bytes(
+        "method: chan-vese\r\norientation: EXIF\r\npoints: [[1, 2]]\r\n".encode("utf-8-sig")
+    )
     assert read_options(study, {"method": "threshold"}) == Options(
         method="threshold", points=((1, 2),)
     )
     study.write_text("metod: auto")
     with pytest.raises(InputError, match=r"study\.yaml: metod"):
         read_options(study, {})
+
+
+def test_a_fault_of_ours_on_one_photo_costs_one_row(measure, photos, out, monkeypatch):
+    def fragile(photo, *arguments):
+        return 1 / 0 if photo.name == "b.png" else original(photo, *arguments)
+
+    original = work.measure
+    monkeypatch.setattr(work, "measure", fragile)
+    assert measure(photos, out).statuses == {"ok": 2, "flagged": 0, "failed": 1}
+    assert "ZeroDivisionError" in table(out)["b.png"]["message"]

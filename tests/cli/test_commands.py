@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -75,3 +77,11 @@ def test_doctor_fetches_only_when_asked(tmp_path):
     )
     fetched = json.loads(run("doctor", "--fetch", "--json").stdout)
     assert all(model["engine"] and model["trials"] for model in fetched["models"])
+
+
+def test_the_sdk_example_in_the_docs_runs(sample, tmp_path, monkeypatch, capsys):
+    shutil.copytree(sample, tmp_path / "phenolens-demo/sample/photos")
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python(.*?)```", (ROOT / "docs/sdk.md").read_text("utf-8"), re.S)[1], {})
+    first, *confidences = capsys.readouterr().out.splitlines()
+    assert (first.startswith("ok"), min(map(float, confidences)) > 0.8) == (True, True)

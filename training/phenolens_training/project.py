@@ -48,8 +48,6 @@ def train_project(
         "labels": _path_from(folder, labels_path),
         "model_labelled": labels is None,
     }
-    if labels is None:
-        data["label_options"] = {"class_names": {"255": "specimen"}, "background_value": 0}
     path = folder / PARAMS
     earlier = read_params(path).model_dump(mode="json") if path.exists() else {}
     params = check_params(

@@ -13,12 +13,12 @@ from phenolens_services.batch.table import Row
 from phenolens_services.io.atomic import write_atomically
 
 _MOST_CARDS = 300
-_BINS = 24
+_MOST_BINS = 24
 _PLOTTED = {
     "confidence": "Confidence",
     "length_px": "Length (px)",
     "area_px": "Area (px)",
-    "uncalibrated_lab_l_mean": "Lightness L* (uncalibrated)",
+    "uncalibrated_lab_l_mean": "Uncalibrated L*",
 }
 
 
@@ -69,7 +69,7 @@ def _trust(row: Row) -> tuple[bool, float]:
 
 
 def _histogram(title: str, values: list[float]) -> Histogram:
-    counts, edges = np.histogram(np.round(values, 4), _BINS)
+    counts, edges = np.histogram(np.round(values, 4), min(len(values), _MOST_BINS))
     return Histogram(title, counts.tolist(), edges.tolist(), float(np.median(values)))
 
 

@@ -5,41 +5,26 @@ import json
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
-from phenolens.concurrency import map_bounded
 from phenolens.errors import InputError, OutputError
 from phenolens.options import Options
-from phenolens.results import Provenance, points_of
-from phenolens.uploads import printable, read_upload
+from phenolens.results import Provenance
+from phenolens.uploads import printable
 from phenolens_services.batch import table
-from phenolens_services.batch.journal import Journal, stamp_of
+from phenolens_services.batch.journal import Journal
 from phenolens_services.batch.landmarks import clear_landmarks, write_landmarks
 from phenolens_services.batch.output import REPORT, RUN, TABLE, OutputFolder
 from phenolens_services.batch.record import RunRecord
 from phenolens_services.batch.report import write_report
+from phenolens_services.batch.work import Finished, measure_photos
 from phenolens_services.io.atomic import write_atomically
-from phenolens_services.io.overlay import Overlay
 from phenolens_services.io.photos import PhotoListing, list_photos
-from phenolens_services.operations.measure import measure, measure_provenance
+from phenolens_services.operations.measure import measure_provenance
 from phenolens_services.operations.workbench import Workbench
-from phenolens_services.runtime.cpu import usable_cores
-
-_MOST_THREADS = 8
-_LONGEST_NAME = 251  # bytes: file systems allow 255, and a mask's name adds four
-
-
-class Finished(NamedTuple):
-    """A photo's row, and the state of its file before it was read."""
-
-    stamp: str
-    row: table.Row
-
 
 Progress = Callable[[Iterable[Finished], int], Iterable[Finished]]
 """Passes photos through as they finish, given how many there will be."""
@@ -114,7 +99,7 @@ def _run(
 
         with (
             table.appending(folder.root / TABLE, columns) as append,
-            closing(_measure_all(to_do, folder, workbench, options)) as finished,
+            closing(measure_photos(to_do, folder, workbench, options)) as finished,
         ):
             for stamp, row in progress(finished, len(to_do)):
                 journal.record(row["file"], stamp, row)
@@ -129,29 +114,6 @@ def _run(
         write_report(folder, record, journal.rows(names))
     write_atomically(folder.root / RUN, record.model_dump_json(indent=2))
     return record
-
-
-def _measure_all(
-    photos: dict[str, Path], folder: OutputFolder, workbench: Workbench, options: Options
-) -> Generator[Finished]:
-    def finish(name: str) -> Finished:
-        stamp = stamp_of(photos[name])
-        try:
-            if len(name.rpartition("/")[2].encode()) > _LONGEST_NAME:
-                raise InputError("the name is too long for its mask to be saved. Shorten it.")
-            photo = workbench.read(read_upload(photos[name], name), options)
-            result = measure(photo, options, workbench.loaded)
-        except InputError as error:
-            folder.remove_pictures(name)
-            return Finished(stamp, table.failed_row(name, error))
-        overlay = Overlay(photo.view, photo.size).outline(result.mask)
-        folder.write_pictures(name, result.mask, overlay.mark(points_of(result.landmarks)).pixels)
-        return Finished(stamp, table.row_of(result))
-
-    # One thread more than there are cores, so that the engine never waits for a decoder.
-    threads = min(usable_cores() + 1, _MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        yield from map_bounded(pool, finish, photos, 2 * threads)
 
 
 def _recipe(provenance: Provenance, options: Options) -> str:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from phenolens.errors import InputError
 from phenolens.formats.cells import protect_path, protect_text
 from phenolens.results import Measurement, ModelInfo, Outline
 from phenolens_services.io.atomic import replacing
@@ -70,9 +69,9 @@ def row_of(result: Measurement) -> Row:
     return row
 
 
-def failed_row(name: str, error: InputError) -> Row:
+def failed_row(name: str, message: str) -> Row:
     """Make the row of a photo that could not be measured."""
-    return {"file": name, "status": "failed", "message": str(error).removeprefix(f"{name}: ")}
+    return {"file": name, "status": "failed", "message": message.removeprefix(f"{name}: ")}
 
 
 def write_table(path: Path, columns: list[str], rows: Iterable[Row]) -> None:

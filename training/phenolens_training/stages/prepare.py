@@ -30,6 +30,7 @@ from phenolens_training.sheets import TILES, write_sheet
 _log = logging.getLogger(__name__)
 
 _LONG_SIDE = 1024
+_UNNAMED = (("1",), ("255",))  # the class of a black and white mask
 _GROUP_COLUMNS = ("view", "group")
 
 
@@ -70,13 +71,16 @@ def run(layout: Layout, params: ModelParams) -> None:
 def _read_labels(photos: dict[str, Path], data: DataParams) -> Labels:
     pose = data.task == "pose"
     options = data.label_options.model_copy(update={"kind": "points" if pose else "regions"})
+    if data.model_labelled:
+        options = options.model_copy(update={"background_value": 0})
     labels = read_labels(data.labels, photos, options)
     usable = {
         name: photo
         for name, photo in labels.photos.items()
         if (photo.points if pose else photo.draw) is not None
     }
-    return replace(labels, photos=usable, classes=() if pose else labels.classes)
+    classes = ("specimen",) if labels.classes in _UNNAMED else labels.classes
+    return replace(labels, photos=usable, classes=() if pose else classes)
 
 
 class _Importer:
