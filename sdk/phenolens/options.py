@@ -57,4 +57,6 @@ class Options(BaseModel):
             raise ValueError("box must be (left, top, right, bottom), with some width and height")
         if self.background_points and not self.prompted:
             raise ValueError("background_points need points or a box beside them")
+        if self.background_points and self.method != "auto":
+            raise ValueError("the classic methods take no background_points")
         return self

@@ -147,7 +147,7 @@ def test_photos_are_never_written_over(measure, photos, place):
 
 
 def test_someone_elses_table_is_not_replaced(measure, photos, out):
-    out.mkdir()
+    (out / ".phenolens").mkdir(parents=True)  # as a training project has
     (out / "measurements.csv").write_text("mine")
     with pytest.raises(OutputError, match="did not write"):
         measure(photos, out)
@@ -155,6 +155,13 @@ def test_someone_elses_table_is_not_replaced(measure, photos, out):
 
 def test_results_inside_the_photo_folder_are_not_measured(measure, photos):
     assert [measure(photos, photos / "results").found for _ in range(2)] == [3, 3]
+
+
+def test_photos_may_move_but_other_photos_do_not_replace_their_results(measure, photos, out):
+    measure(photos, out)
+    with pytest.raises(OutputError, match="holds the results of"):
+        measure(photos / "a.png", out)
+    assert measure(photos.rename(photos.with_name("moved")), out).reused == 3
 
 
 def test_two_runs_cannot_share_a_folder(measure, photos, out):

@@ -16,9 +16,9 @@ def test_suffixes_match_in_any_case_and_the_rest_are_counted(tmp_path):
 
 def test_hidden_files_and_our_own_output_are_skipped(tmp_path):
     make(tmp_path, "a.jpg", "._a.jpg", ".DS_Store", "__MACOSX/a.jpg", ".thumbs/a.jpg")
-    make(tmp_path, "out/.phenolens/lock", "out/masks/a.jpg.png")
+    make(tmp_path, "out/.phenolens/lock", "out/masks/a.jpg.png", "out/photos/b.jpg")
     listing = list_photos(tmp_path)
-    assert (list(listing.photos), listing.ignored) == (["a.jpg"], {})
+    assert (list(listing.photos), listing.ignored) == (["a.jpg", "out/photos/b.jpg"], {})
 
 
 def test_linked_folders_are_followed_once(tmp_path):

@@ -216,3 +216,26 @@ def test_a_dark_raw_is_not_brightened(real_data):
 def test_an_unreadable_raw_does_not_fall_back_to_its_preview():
     with pytest.raises(PhotoError, match=r"a\.NEF: .*RAW"):
         read(tiff(NOISE), "a.NEF")
+
+
+def test_a_harmless_oddity_is_forgiven_but_hides_no_loss():
+    odd = encode(NOISE, "JPEG").replace(b"JFIF\0\x01", b"JFIF\0\x02")
+    assert read(odd).flags == ()
+    with pytest.raises(PhotoError, match="premature end"):
+        read(odd[: len(odd) * 2 // 3] + b"\xff\xd9")
+
+
+@pytest.mark.parametrize("bigtiff", [False, True])
+def test_a_tiffs_thumbnail_is_passed_over(bigtiff):
+    buffer = io.BytesIO()
+    with tifffile.TiffWriter(buffer, bigtiff=bigtiff) as file:
+        file.write(NOISE[::4, ::4], subfiletype=1)
+        file.write(NOISE)
+    photo = read(buffer.getvalue())
+    assert (photo.size, photo.flags) == ((64, 48), ())
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+def test_damaged_exif_flags_a_photo(kind):
+    photo = read(encode(NOISE, kind, exif=b"Exif\0\0nonsense", dpi=(300, 300)))
+    assert (photo.size, "EXIF" in photo.flags[0]) == ((64, 48), True)

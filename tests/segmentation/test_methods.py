@@ -91,3 +91,14 @@ def test_four_detached_wings_are_found_beside_a_chart(client, real_data):
 
 def test_a_chart_alone_is_an_empty_scene(client, real_data):
     assert client.measure(real_data / "raw/canon_550d_colorchecker.dng").outline is None
+
+
+def test_a_classic_mask_stays_inside_its_box(client):
+    mask = client.segment(blob(), Options(method="threshold", box=(100, 60, 139, 99))).mask
+    assert cv2.boundingRect(mask) == (100, 60, 40, 40)
+
+
+def test_a_listed_version_can_be_pinned(client):
+    model = client.models()[-1]
+    options = Options(models=(f"{model.name}@{model.version}",), box=(50, 30, 190, 130))
+    assert model in client.segment(blob(), options).provenance.models

@@ -114,6 +114,7 @@ def test_pairs_are_found_by_name_or_given():
     names = ["leftWing", "tail", "rightWing", "eye_L", "eye_R", "leg", "reg"]
     assert mirror_order(names, None) == [2, 1, 0, 4, 3, 5, 6]
     assert mirror_order(names, [("leg", "reg")]) == [0, 1, 2, 3, 4, 6, 5]
+    assert mirror_order(["leftwing", "rightwing"], None) == [1, 0]
     with pytest.raises(InputError, match="no 'fin'"):
         mirror_order(names, [("leg", "fin")])
 

@@ -21,24 +21,29 @@ _TURN_DEGREES = 20
 _ZOOM = 1.3
 _STRETCH = 1.12
 _SHIFT = 0.08
-_SIDES = {"left": "right", "l": "r"}
+_LEFT = re.compile(r"left|\bl\b")
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
 def mirror_order(names: Sequence[str], pairs: Sequence[tuple[str, str]] | None) -> list[int]:
     """Give, for each name, the index of what it becomes in a mirror."""
     if pairs is None:
-        by_words = {tuple(map(str.lower, _WORDS.findall(name))): name for name in names}
+        by_spelling = {_spelling(name): name for name in names}
         pairs = [
-            (name, by_words[twin])
-            for words, name in by_words.items()
-            if (twin := tuple(_SIDES.get(word, word) for word in words)) != words
-            and twin in by_words
+            (name, by_spelling[twin])
+            for spelling, name in by_spelling.items()
+            if (twin := _LEFT.sub(lambda m: "right" if m[0] == "left" else "r", spelling))
+            != spelling
+            and twin in by_spelling
         ]
     if unknown := sorted({name for pair in pairs for name in pair} - set(names)):
         raise InputError(f"pairs: there is no {unknown[0]!r}. The names are {', '.join(names)}.")
     twins = dict(pairs) | {right: left for left, right in pairs}
     return [names.index(twins.get(name, name)) for name in names]
+
+
+def _spelling(name: str) -> str:
+    return " ".join(_WORDS.findall(name)).lower() or name
 
 
 class Batches:
@@ -51,7 +56,8 @@ class Batches:
         self._random = np.random.default_rng(params.seed)
         self._twins = mirror_order(dataset.names, params.pairs)
         has_pairs = self._twins != sorted(self._twins)
-        by_default = dataset.task == "segmentation" or has_pairs
+        # Several names with no known pairs may still have sides, which a mirror would confuse.
+        by_default = has_pairs or len(dataset.names) == 1
         self._mirror = by_default if params.mirror is None else params.mirror
         self._fitted = lru_cache(_CACHED_EXAMPLES)(self._fit)
 

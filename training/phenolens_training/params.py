@@ -64,7 +64,7 @@ class TrainParams(Section):
     """A ResNet on the Hugging Face hub."""
     augment: bool = True
     mirror: bool | None = None
-    """By default, masks are mirrored, and points if they have left and right pairs."""
+    """By default, only with one class or point, or with left and right pairs."""
     pairs: tuple[tuple[str, str], ...] | None = None
     """Names that swap in a mirror. By default they are found from `left` and `right`."""
     device: Literal["auto", "cpu", "cuda"] = "auto"

@@ -1,5 +1,6 @@
 """A DVC project in a user's folder, made from the same `dvc.yaml` as this repository's."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from phenolens_training.model_labels import write_model_labels
 from phenolens_training.params import PARAMS, check_params, read_params
 
 _MARK = f"{OWN_FOLDER}/project"
+_KEPT_BY_DVC = "/engines\n/models\n/work\n/reports/*/*\n!/reports/*/metrics.json\n"
 _MODEL_LABELS = "model-labels"
 
 
@@ -42,7 +44,8 @@ def train_project(
     if folder.exists() and any(folder.iterdir()) and not (folder / _MARK).exists():
         raise OutputError(f"{folder}: it already holds other files. Choose a new folder.")
 
-    labels_path = labels or folder / _MODEL_LABELS / name
+    collection = hashlib.sha256(os.fsencode(_path_from(folder, photos))).hexdigest()[:8]
+    labels_path = labels or folder / _MODEL_LABELS / f"{photos.resolve().name}-{collection}"
     data = {
         "photos": _path_from(folder, photos),
         "labels": _path_from(folder, labels_path),
@@ -73,6 +76,7 @@ def _create(folder: Path) -> None:
     if not (folder / "dvc.yaml").exists():
         write_atomically(folder / "dvc.yaml", (pipeline / "dvc.yaml").read_bytes())
     if not (folder / ".dvc").exists():
+        write_atomically(folder / ".gitignore", _KEPT_BY_DVC)
         write_atomically(folder / ".dvc/config", (pipeline / "config").read_bytes())
         write_atomically(folder / ".dvc/config.local", "[core]\n    no_scm = true\n")
         write_atomically(folder / ".dvc/.gitignore", "/config.local\n/tmp\n/cache\n")

@@ -67,7 +67,15 @@ class OutputFolder:
                 f"{self.root}: the photos are in there. Choose another output folder."
             )
         own = root / OWN_FOLDER
-        if not own.is_dir():
+        # Photos may move, but results of photos that are still there must not be replaced.
+        origin = own / "source"
+        if origin.exists():
+            earlier = Path(os.fsdecode(origin.read_bytes()))
+            if earlier.exists() and not earlier.samefile(source):
+                raise OutputError(
+                    f"{self.root}: it holds the results of {earlier}. Choose another output folder."
+                )
+        else:
             if taken := [name for name in _NAMES if os.path.lexists(root / name)]:
                 raise OutputError(
                     f"{self.root}: it holds {taken[0]}, which Phenolens did not write. "
@@ -80,6 +88,7 @@ class OutputFolder:
         own.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(own / "lock", blocking=False):
+                write_atomically(origin, os.fsencode(source))
                 yield
         except Timeout:
             raise OutputError(

@@ -75,11 +75,17 @@ class Models:
             )
 
     def _choose(self, task: str, options: Options) -> Network | None:
-        pinned = {self._find(pin) for pin in options.models if pin != _PRETRAINED}
+        pinned = {self._find(pin) for pin in options.models if not self._means_pretrained(pin)}
         able = [network for network in self._trained if network.info.task == task]
         if len(chosen := pinned.intersection(able)) > 1:
             raise InputError(f"models: choose one model for {task}, not {len(chosen)}.")
         return next(iter(chosen or able), None)
+
+    def _means_pretrained(self, pin: str) -> bool:
+        has_mask = any(network.info.task == "segmentation" for network in self._trained)
+        if pin == _PRETRAINED or has_mask or any(_answers_to(n, pin) for n in self._trained):
+            return pin == _PRETRAINED
+        return any(_answers_to(network, pin) for network in self.pretrained.networks)
 
     def _find(self, pin: str) -> Network:
         for network in self._trained:

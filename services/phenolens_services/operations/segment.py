@@ -47,7 +47,9 @@ def _find_untrained(photo: Photo, options: Options, models: Models) -> Found:
     if options.method != "auto":
         centre = prompt.box.mean(axis=0, keepdims=True) if options.box else prompt.box
         seeds = prompt.inside if options.points else centre
-        return segment_classically(photo.view, photo.size, options.method, seeds=seeds)
+        return segment_classically(
+            photo.view, photo.size, options.method, seeds=seeds, box=prompt.box
+        )
     if options.prompted:
         return models.pretrained.follow(photo, prompt)
     return models.pretrained.find(photo)

@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 
 from phenolens_services.io.photos import Pixels
 from phenolens_services.io.resizing import resize, scaled, size_of
-from phenolens_services.segmentation.masks import Binary, Found, Places, parts_of, spread_points
+from phenolens_services.segmentation.masks import (
+    Binary,
+    Found,
+    Places,
+    cells_at,
+    parts_of,
+    spread_points,
+)
 
 _LONG_SIDE = 618
 _MODAL_OFFSET = 15
@@ -27,7 +34,12 @@ Seeds = NDArray[np.intp]
 
 
 def segment_classically(
-    picture: Pixels, photo_size: tuple[int, int], method: str, *, seeds: Places
+    picture: Pixels,
+    photo_size: tuple[int, int],
+    method: str,
+    *,
+    seeds: Places,
+    box: Places | None = None,
 ) -> Found:
     """Run one of `METHODS` on a picture of a photo, from places on the specimen if given."""
     size = scaled(photo_size, min(_LONG_SIDE / max(photo_size), 1))
@@ -36,8 +48,13 @@ def segment_classically(
         seeds = spread_points(bright, 5)
     if not len(seeds):
         return Found(np.zeros(photo_size[::-1], np.uint8))
-    cells = np.minimum(seeds * size, np.subtract(size, 1)).astype(np.intp)
+    cells = np.column_stack(cells_at(seeds, size)[::-1])
     mask = _tidy(METHODS[method](picture, cells))
+    if box is not None and len(box):
+        rows, columns = cells_at(box, size)
+        inside = np.zeros_like(mask)
+        inside[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1] = True
+        mask &= inside
     return Found((resize(mask.view(np.uint8) * 255, photo_size) > 127).view(np.uint8))
 
 

@@ -20,11 +20,11 @@ _NOTE_TEXT = (
 
 def write_sample(folder: Path, *, count: int) -> Path:
     """Write `photos/`, `masks/` and `landmarks.csv`, and give the folder of photos."""
-    note = folder / _NOTE
-    ours = note.is_file() and note.read_bytes() == _NOTE_TEXT.encode()
+    note, text = folder / _NOTE, f"{count} photos. {_NOTE_TEXT}"
+    ours = note.is_file() and note.read_bytes() == text.encode()
     if not ours and folder.exists() and any(folder.iterdir()):
         raise OutputError(f"{folder}: it already holds other files. Choose another folder.")
-    write_atomically(note, _NOTE_TEXT)
+    _add(note, text)
 
     landmarks = io.StringIO()
     writer = csv.writer(landmarks)
@@ -32,8 +32,14 @@ def write_sample(folder: Path, *, count: int) -> Path:
     for seed in range(1, count + 1):
         scene, name = draw_scene(seed), f"moth_{seed:03d}.jpg"
         photo = cv2.imencode(".jpg", scene.pixels[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 90))[1]
-        write_atomically(folder / "photos" / name, photo.data)
-        write_atomically(folder / "masks" / f"{name}.png", cv2.imencode(".png", scene.mask)[1].data)
+        _add(folder / "photos" / name, photo.data)
+        _add(folder / "masks" / f"{name}.png", cv2.imencode(".png", scene.mask)[1].data)
         writer.writerows(zip([name] * len(POINTS), POINTS, *scene.points.round(2).T, strict=True))
-    write_atomically(folder / "landmarks.csv", landmarks.getvalue())
+    _add(folder / "landmarks.csv", landmarks.getvalue())
     return folder / "photos"
+
+
+def _add(path: Path, content: memoryview | str) -> None:
+    """Write a file unless it is there: someone may have put their own in its place."""
+    if not path.exists():
+        write_atomically(path, content)

@@ -11,7 +11,7 @@ from phenolens.options import Orientation
 from phenolens.uploads import read_upload
 from phenolens_services.io.labels.model import Size
 from phenolens_services.io.photos import ReadOptions, raw, read_photo, tiff
-from phenolens_services.io.photos.exif import orientation_of
+from phenolens_services.io.photos.exif import read_tags
 
 
 def photo_size(name: str, path: Path, orientation: Orientation) -> Size:
@@ -41,11 +41,13 @@ def _read_header(path: Path) -> tuple[Size, int] | None:
         signature = file.read(4)
     if signature.startswith(b"\xff\xd8\xff"):
         with JpegImageFile(path) as jpeg:
-            return jpeg.size, orientation_of(jpeg.getexif())
+            return jpeg.size, read_tags(jpeg.getexif).orientation
     if signature == b"\x89PNG":
         with PngImageFile(path) as png:
             # Pillow decodes a whole PNG to look for late EXIF, so ask only if there is some.
-            return png.size, orientation_of(png.getexif()) if b"eXIf" in path.read_bytes() else 1
+            return png.size, read_tags(
+                png.getexif
+            ).orientation if b"eXIf" in path.read_bytes() else 1
     if signature in tiff.SIGNATURES and path.suffix.lower() not in raw.SUFFIXES:
         with tifffile.TiffFile(path) as pages:
             page = pages.pages.first

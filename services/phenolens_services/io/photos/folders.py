@@ -12,7 +12,9 @@ from phenolens_services.io.photos import raw
 SUFFIXES = raw.SUFFIXES | {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp"}
 
 OWN_FOLDER = ".phenolens"
-"""A folder that holds one of this name was written by Phenolens: its images are not photos."""
+"""Phenolens has written beside a folder of this name: the images in `_WRITTEN` are not photos."""
+
+_WRITTEN = {"masks", "overlays", "model-labels", "reports", "work"}
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,14 @@ def list_photos(root: Path) -> PhotoListing:
     photos: dict[str, Path] = {}
     ignored: Counter[str] = Counter()
     visited = {root.resolve()}
-    for parent, folders, files in os.walk(root, onerror=_refuse, followlinks=True):
+    locked: list[OSError] = []
+    for parent, folders, files in os.walk(root, onerror=locked.append, followlinks=True):
+        written = _WRITTEN if OWN_FOLDER in folders else set()
         # Real folders go first, so that a link to one of them is the one passed over.
         found = sorted((Path(parent, name) for name in folders), key=lambda f: (f.is_symlink(), f))
         folders.clear()
         for folder in found:
-            skip = _is_hidden(folder.name) or os.path.lexists(folder / OWN_FOLDER)
+            skip = _is_hidden(folder.name) or folder.name in written
             if not skip and folder.resolve() not in visited:
                 visited.add(folder.resolve())
                 folders.append(folder.name)
@@ -46,6 +50,10 @@ def list_photos(root: Path) -> PhotoListing:
                 photos[printable(path.relative_to(root).as_posix())] = path
             else:
                 ignored[printable(path.suffix.lower()) or "no suffix"] += 1
+    for error in locked:
+        if (path := Path(error.filename)) == root:
+            raise InputError(f"{root}: cannot list the folder ({error.strerror}). Check its path.")
+        photos[printable(path.relative_to(root).as_posix())] = path  # to fail, visibly, when read
     return PhotoListing(dict(sorted(photos.items())), ignored)
 
 
@@ -57,10 +65,3 @@ def _is_hidden(name: str) -> bool:
         "__MACOSX",
         "lost+found",
     }
-
-
-def _refuse(error: OSError) -> None:
-    raise InputError(
-        f"{error.filename}: cannot list the folder ({error.strerror}). "
-        "Check its path and permissions."
-    )

@@ -1,6 +1,7 @@
 """TIFF, by its declared colour mode and bit depth."""
 
 import io
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from phenolens.errors import PhotoError
-from phenolens_services.io.photos.exif import colour_space_of
+from phenolens_services.io.photos.exif import Tags, read_tags
 from phenolens_services.io.photos.photo import ColourMode, ReadOptions, Stored
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -38,9 +39,13 @@ def holds_sensor_data(content: bytes) -> bool:
 
 
 def decode(content: bytes, options: ReadOptions) -> Stored:
-    """Decode the first image of a TIFF."""
+    """Decode the first image of a TIFF that is not a thumbnail."""
     with tifffile.TiffFile(io.BytesIO(content)) as file:
-        page = file.pages.first
+        pages = [*file.pages, *(file.pages.first.pages or ())]
+        images = [page for page in pages if not page.is_reduced]
+        if not images:
+            raise PhotoError("it holds only a thumbnail. Export the photo again.")
+        page = images[0]
         size = (page.imagewidth, page.imagelength)
         options.reduction(*size)
         mode, colours = _colour_mode(page)
@@ -50,7 +55,6 @@ def decode(content: bytes, options: ReadOptions) -> Stored:
         planes, _, height, width, interleaved = page.shaped
         samples = page.asarray(squeeze=False)[:, 0].transpose(1, 2, 0, 3)
         samples = samples.reshape(height, width, planes * interleaved)
-        images = sum(not other.is_reduced for other in file.pages)
 
     if page.photometric == PHOTOMETRIC.PALETTE:
         colour = page.colormap.T[samples[..., 0].astype(np.intp)]
@@ -61,8 +65,8 @@ def decode(content: bytes, options: ReadOptions) -> Stored:
     for index, meaning in enumerate(page.extrasamples, colours):
         if meaning != EXTRASAMPLE.UNSPECIFIED:
             alpha = _fill_range(samples[..., index], page.bitspersample)
-    exif = Image.Exif()
-    exif.load_from_fp(io.BytesIO(content))
+    tags = Tags() if file.is_bigtiff else read_tags(partial(_open_exif, content))
+    others = (f"only the first of the file's {len(images)} images was read",) * (len(images) > 1)
     return Stored(
         samples=~colour if page.photometric == PHOTOMETRIC.MINISWHITE else colour,
         size=size,
@@ -70,9 +74,15 @@ def decode(content: bytes, options: ReadOptions) -> Stored:
         alpha=alpha,
         orientation=page.tags.valueof("Orientation", 1),
         icc_profile=page.iccprofile,
-        declared_space=colour_space_of(exif),
-        flags=(f"only the first of the file's {images} images was read",) if images > 1 else (),
+        declared_space=tags.colour_space,
+        flags=tags.flags + others,
     )
+
+
+def _open_exif(content: bytes) -> Image.Exif:
+    exif = Image.Exif()
+    exif.load_from_fp(io.BytesIO(content))
+    return exif
 
 
 def _colour_mode(page: Any) -> tuple[ColourMode, int]:
