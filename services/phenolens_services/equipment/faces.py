@@ -1,0 +1,108 @@
+"""Flat faces: regions of even colour with an edge all round, as standards and patches are."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from phenolens_services.equipment.patches import Floats, Mask, Patch, on_specimen
+from phenolens_services.io.photos import Pixels
+from phenolens_services.io.resizing import scaled, size_of
+
+_LONG_SIDE = 640
+_TOE = 0.1  # of the picture's white: keeps the logarithm from magnifying noise in the blacks
+_EDGE_STEPS = (0.08, 0.16, 0.32)  # in log brightness: no one step suits both noise and faint edges
+_UNIT = 1 / 64  # of log brightness, as held in 8 bits
+_LEAST_AREA = 16  # pixels of the reduced picture
+_LEAST_FILL = 0.85  # dust leaves holes in a face, but a ring is mostly hole
+
+
+@dataclass(frozen=True)
+class Face:
+    """A flat region of a `Survey`, described by the ellipse with the same moments."""
+
+    outline: NDArray[np.int32]
+    centre: Floats
+    area: float
+    spread: Floats
+    """The 2 x 2 covariance of its places."""
+
+
+class Survey:
+    """A reduced picture in log brightness, where an edge is as strong at any exposure or tint."""
+
+    def __init__(self, picture: Pixels, specimen: Mask | None) -> None:
+        self._specimen = specimen
+        self._full_size = size_of(picture)
+        self.size = scaled(self._full_size, min(_LONG_SIDE / max(self._full_size), 1))
+        while picture.shape[1] > 2 * self.size[0]:
+            picture = cv2.resize(picture, scaled(size_of(picture), 0.5))
+        picture = cv2.medianBlur(cv2.resize(picture, self.size), 3)
+        toe = _TOE * max(float(np.percentile(picture[::8, ::8], 99)), 1)
+        curve = np.log1p(np.arange(256) / toe) / _UNIT
+        self._tones = cv2.LUT(picture, np.rint(curve).clip(0, 255).astype(np.uint8))
+        red, green, blue = cv2.split(cv2.morphologyEx(self._tones, cv2.MORPH_GRADIENT, None))
+        self._edges = cv2.max(cv2.max(red, green), blue)
+
+    def faces(self) -> Iterator[Face]:
+        """Give the compact faces that edges of each strength enclose, most of them repeatedly."""
+        for step in _EDGE_STEPS:
+            flat = (self._edges < round(step / _UNIT)).view(np.uint8)
+            _, labels, boxes, _ = cv2.connectedComponentsWithStats(flat, connectivity=4)
+            width, height, area = boxes[:, 2:].T
+            compact = (area >= _LEAST_AREA) & (3 * area > np.maximum(width, height) ** 2)
+            for label in np.flatnonzero(compact[1:]) + 1:
+                left, top, across, down, _ = boxes[label].tolist()
+                region = labels[top : top + down, left : left + across] == label
+                if face := _describe(region, left, top):
+                    yield face
+
+    def tones_at(self, places: Floats) -> Floats:
+        """Give the log brightness of each channel at rows x columns of (x, y) places."""
+        return _sample(self._tones, places)
+
+    def tones_within(self, left: int, top: int, right: int, bottom: int) -> Floats:
+        """Give the log brightness of each channel in a box."""
+        return self._tones[top:bottom, left:right] * np.float32(_UNIT)
+
+    def edges_at(self, places: Floats) -> Floats:
+        """Give the greatest step in log brightness at rows x columns of (x, y) places."""
+        return _sample(self._edges, places)
+
+    def hidden(self, places: Floats) -> Mask:
+        """Say which places are on the specimen or out of the frame."""
+        outside = ((places < 0) | (places > np.subtract(self.size, 1))).any(axis=-1)
+        return outside | on_specimen(places, self.size, self._specimen)
+
+    def patch(self, centre: Floats, radius: float) -> Patch:
+        """Give a disc in the pixels of the whole picture."""
+        scale = np.divide(self._full_size, self.size)
+        x, y = (centre + 0.5) * scale - 0.5
+        return Patch(float(x), float(y), float(radius * scale.min()))
+
+
+def disc(centres: Floats, radii: Floats | float) -> Floats:
+    """Spread places evenly over each of N discs, as a sunflower does its seeds: N x 48 x 2."""
+    seeds = np.arange(48) + 0.5
+    turns = np.sqrt(seeds / len(seeds)) * np.exp(1j * np.pi * (3 - np.sqrt(5)) * seeds)
+    return centres[:, None] + np.reshape(radii, (-1, 1, 1)) * np.c_[turns.real, turns.imag]
+
+
+def _describe(region: Mask, left: int, top: int) -> Face | None:
+    (outline,), _ = cv2.findContours(
+        region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(left, top)
+    )
+    area = cv2.contourArea(outline)
+    if 30 * area < len(outline) ** 2 or np.count_nonzero(region) < _LEAST_FILL * area:
+        return None  # ragged, since a square's perimeter squared is only 16 areas; or hollow
+    moments = cv2.moments(outline)
+    spread = [[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]
+    centre = np.array([moments["m10"], moments["m01"]]) / area
+    return Face(outline.reshape(-1, 2), centre, area, np.array(spread) / area)
+
+
+def _sample(field: NDArray[np.uint8], places: Floats) -> Floats:
+    places = places.astype(np.float32)
+    return cv2.remap(field, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) * _UNIT

@@ -1,0 +1,135 @@
+"""A ruler's scale: the spacing of its finest ticks, confirmed by the pattern of longer ones."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from phenolens_services.equipment.patches import Floats, Mask
+from phenolens_services.equipment.stripes import Grey, Row, build_pyramid, find_rows
+from phenolens_services.equipment.ticks import LINES, Ticks, follow_ticks
+
+_MOST_ROWS = 6
+_INKED, _BLANK = 0.5, 0.3  # of a tick's contrast
+_OVERHANG = 3  # periods past the short ticks in which to look for long ones
+_LEAST_PERIOD_PX = 3.0
+_MOST_TAPER = 0.04
+_AGREEMENT = 0.02
+
+_NO_FIVES = (
+    "the marks have no longer one at every fifth or tenth, so they may be inches, the coarser "
+    "ticks of a ruler whose finest are blurred, or no ruler at all"
+)
+_PART_HALVED = "part of the ruler has half ticks, so the finest tick has two meanings"
+_TOO_FINE = "the ticks are too close together to count safely"
+_TAPERED = "the spacing of the ticks changes along the ruler, so it is tilted or bent"
+_TWO_SCALES = "two rows of ticks have different spacings"
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """A row of evenly spaced ticks."""
+
+    period_px: float
+    """The mean spacing of the finest ticks."""
+    ticks: Floats
+    """N x 2 places of those that were measured, as (x, y)."""
+    doubt: str | None = None
+    """Why the period must not be used as a scale; None if it can be."""
+
+
+def find_ruler(grey: Grey, specimen: Mask | None = None) -> Ruler | None:
+    """Find a metric ruler at any angle; or None, if nothing is evenly ruled.
+
+    Args:
+        grey: An 8-bit picture, height x width.
+        specimen: Pixels that are not equipment, covering the same frame at any size.
+    """
+    levels = build_pyramid(grey)
+    metric: list[Ruler] = []
+    others: list[Ruler] = []
+    for row in islice(find_rows(levels, specimen), _MOST_ROWS):
+        if any(_lies_on(row, ruler) for ruler in metric):
+            continue
+        if ruler := _read_row(levels, row, specimen):
+            (others if ruler.doubt == _NO_FIVES else metric).append(ruler)
+    best = max(metric or others, key=lambda ruler: len(ruler.ticks), default=None)
+    if best and any(abs(ruler.period_px / best.period_px - 1) > _AGREEMENT for ruler in metric):
+        return replace(best, doubt=best.doubt or _TWO_SCALES)
+    return best
+
+
+def _lies_on(row: Row, ruler: Ruler) -> bool:
+    """Say whether a row is only the harmonics or the long ticks of a ruler already read."""
+    return bool(np.hypot(*(ruler.ticks - row.centre).T).min() < 2 * _OVERHANG * ruler.period_px)
+
+
+def _read_row(levels: list[Grey], row: Row, specimen: Mask | None) -> Ruler | None:
+    ticks = follow_ticks(levels, row, specimen)
+    if ticks is None:
+        return None
+    if ruler := _read_metric(levels, ticks):
+        return ruler
+    # The row may be half ticks, or a harmonic of thin ones.
+    doubled = follow_ticks(levels, replace(ticks.row, step=2 * ticks.row.step), specimen)
+    if doubled and (ruler := _read_metric(levels, doubled)):
+        return ruler
+    return Ruler(_period(ticks), ticks.places(), _NO_FIVES)
+
+
+def _read_metric(levels: list[Grey], ticks: Ticks) -> Ruler | None:
+    """Read ticks that come in fives or tens, whether dark on light or light on dark."""
+    before, dark, between, light, after = (ticks.read(levels, n / 4) for n in range(-1, 4))
+    for shift, ink, half_ink in (
+        (0.0, (before + between) / 2 - dark, (between + after) / 2 - light),
+        (0.5, light - (between + after) / 2, dark - (before + between) / 2),
+    ):
+        if _in_fives(ink, ticks):
+            return _measure(ticks, shift, _halved_share(ink, half_ink, ticks.band))
+    return None
+
+
+def _in_fives(ink: Floats, ticks: Ticks) -> bool:
+    """Say whether every tenth tick, and perhaps every fifth, runs on where the others end."""
+    digits = ticks.numbers % 10
+    if len(set(digits)) < 10:
+        return False
+    usual = np.stack([np.median(ink[:, digits == digit], axis=1) for digit in range(10)], axis=1)
+    in_band = usual[ticks.band].mean(axis=0)
+    contrast = np.median(in_band)
+    if contrast <= 0 or in_band.min() < _INKED * contrast:
+        return False
+    start, stop, reach = ticks.band.start, ticks.band.stop, _OVERHANG * LINES
+    for beyond in (usual[:start][::-1][:reach], usual[stop:][:reach]):
+        for digit in range(10):
+            long, short = beyond[:, digit], beyond[:, np.arange(10) % 5 != digit % 5]
+            alone = (long > _INKED * contrast) & (abs(short).max(axis=1) < _BLANK * long)
+            if alone.sum() >= LINES // 2:
+                return True
+    return False
+
+
+def _halved_share(ink: Floats, half_ink: Floats, band: slice) -> float:
+    """Give the share of gaps that hold a half tick, on the line where most do."""
+    halved = half_ink > _BLANK * np.median(ink[band])
+    near = slice(max(band.start - _OVERHANG * LINES, 0), band.stop + _OVERHANG * LINES)
+    runs = np.lib.stride_tricks.sliding_window_view(halved[near], 5, axis=1).all(axis=2)
+    return float(runs.mean(axis=1).max())
+
+
+def _measure(ticks: Ticks, shift: float, halved: float) -> Ruler:
+    period, places = _period(ticks), ticks.places(shift)
+    gaps = np.hypot(*(ticks.places(shift + 1) - places).T)
+    doubt = None
+    if halved > 0.9:
+        period /= 2
+        places = np.stack([places, ticks.places(shift + 0.5)], axis=1).reshape(-1, 2)
+    elif halved > 0.03:
+        doubt = _PART_HALVED
+    if np.ptp(gaps) > _MOST_TAPER * gaps.mean():
+        doubt = _TAPERED
+    return Ruler(period, places, _TOO_FINE if period < _LEAST_PERIOD_PX else doubt)
+
+
+def _period(ticks: Ticks) -> float:
+    return float(np.hypot(*np.polyfit(ticks.numbers, ticks.places(), 1)[0]))

@@ -1,0 +1,90 @@
+"""Round grey standards: flat discs of one size and one tint."""
+
+import numpy as np
+
+from phenolens_services.equipment.faces import Face, Survey, disc
+from phenolens_services.equipment.patches import Floats, Mask, Patch
+from phenolens_services.equipment.rims import find_rims
+from phenolens_services.io.photos import Pixels
+
+_LEAST_RADIUS = 4.5  # pixels of the survey
+_MOST_ELONGATION = 1.35
+_MOST_WOBBLE = 0.03  # of the radius, about an ellipse; a square's is 0.1
+_PIXEL_WOBBLE = 0.25  # pixels, from the staircase of an outline
+_SIZE_RATIO = 1.3
+_MOST_TINT = 0.35  # spread of log brightness across the channels
+_REACH = 7  # radii from a clear disc, which is room for two faint ones
+_MOST_UNEVENNESS = 0.2  # in log brightness, over a faint disc
+_CORE = 0.7  # of the radius: the rest is left to the rim and its shadow
+
+
+def find_round_standards(picture: Pixels, count: int, specimen: Mask | None = None) -> list[Patch]:
+    """Find `count` round standards, in order along their row or column; or none, if unsure.
+
+    Args:
+        picture: 8-bit sRGB, at any exposure and white balance.
+        count: How many there are. Finding more is as doubtful as finding fewer.
+        specimen: Pixels that are not equipment.
+    """
+    survey = Survey(picture, specimen)
+    discs = _clear_discs(survey)
+    if not len(discs):
+        return []
+    discs = _largest_set(discs, survey)
+    discs = _largest_set(np.r_[discs, _faint_discs(discs, survey)], survey)
+    if len(discs) != count:
+        return []
+    radius = float(np.median(discs[:, 2]))
+    return [survey.patch(each[:2], _CORE * min(each[2], radius)) for each in _in_order(discs)]
+
+
+def _clear_discs(survey: Survey) -> Floats:
+    """Give x, y and least radius of each round face."""
+    discs: list[Floats] = []
+    for face in survey.faces():
+        radius = _radius_if_round(face)
+        if radius and all(np.hypot(*(face.centre - known[:2])) > known[2] for known in discs):
+            discs.append(np.append(face.centre, radius))
+    found = np.reshape(discs, (-1, 3))
+    return found[~survey.hidden(disc(found[:, :2], found[:, 2])).any(axis=1)]
+
+
+def _faint_discs(clear: Floats, survey: Survey) -> Floats:
+    """Look beside the clear discs for more of their size, as dark or light as their holders."""
+    known, radius = clear[:, :2], float(np.median(clear[:, 2]))
+    reach = _REACH * radius
+    centres = find_rims(survey, radius, known.min(axis=0) - reach, known.max(axis=0) + reach)
+    if not len(centres):
+        return np.empty((0, 3))
+    apart = np.linalg.norm(centres[:, None] - known, axis=2).min(axis=1) > 2 * radius
+    cores = disc(centres, _CORE * radius)
+    low, high = np.percentile(survey.tones_at(cores).mean(axis=2), (5, 95), axis=1)
+    kept = centres[apart & (high - low < _MOST_UNEVENNESS) & ~survey.hidden(cores).any(axis=1)]
+    return np.c_[kept, np.full(len(kept), radius)]
+
+
+def _radius_if_round(face: Face) -> float | None:
+    if face.area < np.pi * _LEAST_RADIUS**2:
+        return None
+    variances, axes = np.linalg.eigh(face.spread)
+    short, long = radii = 2 * np.sqrt(variances)
+    if long > _MOST_ELONGATION * short:
+        return None
+    wobble = np.hypot(*((face.outline - face.centre) @ axes / radii).T).std()
+    return float(short) if wobble < _MOST_WOBBLE + _PIXEL_WOBBLE / short else None
+
+
+def _largest_set(discs: Floats, survey: Survey) -> Floats:
+    """Keep the discs of one size and tint that cover the most."""
+    tones = np.median(survey.tones_at(disc(discs[:, :2], _CORE * discs[:, 2])), axis=1)
+    radii = discs[:, 2]
+    alike = abs(np.log(radii[:, None] / radii)) < np.log(_SIZE_RATIO)
+    alike &= np.ptp(tones[:, None] - tones, axis=2) < _MOST_TINT
+    return discs[alike[np.argmax(alike @ radii**2)]]
+
+
+def _in_order(discs: Floats) -> Floats:
+    """Sort from left to right, or from the top down if they stand more in a column."""
+    offsets = discs[:, :2] - discs[:, :2].mean(axis=0)
+    along = np.linalg.eigh(offsets.T @ offsets)[1][:, 1]
+    return discs[np.argsort(offsets @ along * np.sign(along[np.argmax(abs(along))]))]
