@@ -11,8 +11,7 @@ _CHORD = 6  # edge pixels: long enough to straighten a staircase, short enough t
 
 def measure_outline(mask: NDArray[np.uint8]) -> Outline:
     """Measure all the non-zero pixels of a mask, of which there must be some."""
-    left, top, width, height = cv2.boundingRect(mask)
-    crop = mask[top : top + height, left : left + width]
+    crop, left, top = _cropped(mask)
     contours, _ = cv2.findContours(crop, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     edges = [contour.reshape(-1, 2) for contour in contours]
     hull = cv2.convexHull(np.concatenate(edges)).reshape(-1, 2).astype(float)
@@ -37,9 +36,18 @@ def measure_outline(mask: NDArray[np.uint8]) -> Outline:
 
 def class_areas(mask: NDArray[np.uint8], classes: tuple[str, ...]) -> dict[str, int]:
     """Count the pixels of each class."""
-    left, top, width, height = cv2.boundingRect(mask)
-    crop = mask[top : top + height, left : left + width]
+    if len(classes) == 1:
+        return {classes[0]: cv2.countNonZero(mask)}
+    crop, _, _ = _cropped(mask)
     return {name: int(np.count_nonzero(crop == label)) for label, name in enumerate(classes, 1)}
+
+
+def _cropped(mask: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], int, int]:
+    """Give the mask within its bounding box, and that box's left and top."""
+    rows = np.flatnonzero(mask.max(axis=1))
+    band = mask[rows[0] : rows[-1] + 1]
+    columns = np.flatnonzero(band.max(axis=0))
+    return band[:, columns[0] : columns[-1] + 1], int(columns[0]), int(rows[0])
 
 
 def _edge_length(edge: NDArray[np.int32]) -> float:
