@@ -1,6 +1,7 @@
 """A model is a folder: an ONNX graph, an input to try it on, and a manifest.
 
-Its version is the hash of its manifest, which holds the hash of every other file.
+A cone mapping has its coefficients in place of the first two. A model's version is the hash of
+its manifest, which holds the hash of every other file.
 """
 
 import hashlib
@@ -21,6 +22,8 @@ MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 GRAPH_FLOAT16 = "model.fp16.onnx"
 PROBE = "probe.npz"
+MAPPING = "mapping.json"
+MAPPING_TASK = "cone-mapping"
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -60,11 +63,12 @@ class Manifest(BaseModel):
     name: str
     task: str
     input_size: tuple[int, int]
-    """Width and height of the 8-bit sRGB picture that the graph takes, and normalises itself."""
+    """Width and height of the 8-bit sRGB picture that the graph takes, and normalises itself.
+    A cone mapping takes single pixels."""
     channels: int = 3
-    """6 if a UV photo follows the visible one."""
+    """6 if a UV photo follows the visible one. For a cone mapping, its camera channels."""
     names: tuple[str, ...] = ()
-    """Of the classes, from 1, or the points."""
+    """Of the classes, from 1, the points, or a cone mapping's outputs."""
     base_weights: tuple[BaseWeights, ...] = ()
     training: Training | None = None
     files: dict[str, str] = {}
@@ -87,7 +91,8 @@ class Model:
             if fields["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"{folder}: a later Phenolens made this model. Upgrade to use it.")
             manifest = Manifest.model_validate(fields)
-            for name in {GRAPH, PROBE, *manifest.files}:
+            needed = (MAPPING,) if manifest.task == MAPPING_TASK else (GRAPH, PROBE)
+            for name in {*needed, *manifest.files}:
                 if hash_file(folder / name) != manifest.files[name]:
                     raise ValueError(f"{name} has changed")
         except (OSError, ValueError, KeyError, TypeError) as error:

@@ -1,0 +1,1 @@
+"""Eyes, catches and colour spaces, on arrays whose last axis is wavelengths or receptors."""
