@@ -83,9 +83,9 @@ def fit_to_chart(
             f"measurements of shape {responses.shape}. Give one spectrum for each patch."
         )
     _require_uv(observer, chart.source, has_uv=any(name.startswith("u") for name in named))
-    usable = np.isfinite(responses).all(1)
-    _check_count(int(usable.sum()), chart.source)
-    names = tuple(name for name, kept in zip(chart.names, usable.tolist(), strict=True) if kept)
+    usable = np.flatnonzero(np.isfinite(responses).all(1))
+    _check_count(len(usable), chart.source)
+    names = tuple(chart.names[patch] for patch in usable)
     chart = Spectra(chart.source, names, chart.wavelengths_nm, chart.values[usable])
     remedy = "Check that the patches are in the spectra's order, evenly lit and not clipped."
     fitted_on = {"chart": chart.source}

@@ -1,0 +1,101 @@
+"""`phenolens mapping`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phenolens_cli.shared import json_option
+from phenolens_cli.spectra import (
+    FILE,
+    FOLDER,
+    LIGHT_UNITS,
+    eye_fields,
+    eye_options,
+    light,
+    units_option,
+)
+
+if TYPE_CHECKING:
+    from phenolens_services.colour.mapping import ConeMapping
+    from phenolens_services.runtime.store import Model
+
+
+@click.command()
+@click.option("--camera", required=True, type=FILE, help="Sensitivity curves: vR, vG, vB, uB, uR.")
+@click.option(
+    "--camera-units",
+    type=LIGHT_UNITS,
+    default="energy",
+    show_default=True,
+    help="What the sensitivities are per unit of.",
+)
+@click.option("-o", "--out", required=True, type=FOLDER, help="The folder for the model.")
+@click.option("--name", help="The model's name. By default, the eye's.")
+@eye_options
+@click.option("--illuminant", type=FILE, help="The light of the photos. By default, ideal.")
+@click.option("--illuminant-units", type=LIGHT_UNITS)
+@click.option("--viewing-light", type=FILE, help="The light the animal sees by. By default, ideal.")
+@click.option("--viewing-light-units", type=LIGHT_UNITS)
+@click.option("--spectra", "library", type=FILE, help="To fit on. By default, generated ones.")
+@units_option
+@json_option
+def mapping(
+    camera: Path,
+    camera_units: Any,
+    out: Path,
+    name: str | None,
+    illuminant: Path | None,
+    illuminant_units: str | None,
+    viewing_light: Path | None,
+    viewing_light_units: str | None,
+    library: Path | None,
+    units: Any,
+    as_json: bool,
+    **eye: Any,
+) -> None:
+    """Fit a mapping from a camera's channels to an animal's cone catches.
+
+    Give the folder that it makes to `measure` or `serve` as --model.
+    """
+    from phenolens.vision import VisualModel
+    from phenolens_services.colour.mapping import save_mapping
+    from phenolens_services.io.spectra.settings import translating, upload_of
+    from phenolens_services.operations.mapping import camera_mapping
+
+    with translating("options"):
+        seen_by = light(viewing_light, viewing_light_units, "--viewing-light")
+        model = VisualModel(**eye_fields(**eye), illuminant=seen_by)
+    fitted = camera_mapping(
+        upload_of(camera),
+        model,
+        illuminant=light(illuminant, illuminant_units, "--illuminant"),
+        library=upload_of(library) if library else None,
+        units=units,
+        camera_units=camera_units,
+    )
+    _report(fitted, save_mapping(fitted, out, name or fitted.visual_model.eye.name), as_json)
+
+
+def _report(fitted: "ConeMapping", saved: "Model", as_json: bool) -> None:
+    if as_json:
+        model = {"model": str(saved.folder), "name": saved.manifest.name, "version": saved.version}
+        outputs = {"receptors": fitted.receptors, "luminance": fitted.luminance}
+        fields = fitted.model_dump(mode="json", exclude={"cones", "uv"})
+        click.echo(json.dumps(model | outputs | fields))
+        return
+    scores = ", ".join(f"{name} {r2:.4f}" for name, r2 in fitted.held_out_r2.items())
+    lines = {
+        **{source.capitalize(): text for source, text in fitted.fitted_on.items()},
+        "Mapping": f"{', '.join(fitted.channels)} to {', '.join(fitted.outputs)}",
+        "Held-out R²": scores,
+        "Held-out error": f"{fitted.held_out_relative_error:.4f} in relative catch",
+    }
+    if fitted.uv_proxy:
+        lines["UV proxy"] = f"{fitted.uv_proxy}, held-out agreement {fitted.uv_proxy_agreement:.1%}"
+    lines["Model"] = (
+        f"{click.format_filename(saved.folder)} ({saved.manifest.name}@{saved.version})"
+    )
+    for label, text in lines.items():
+        click.echo(f"{label + ':':<16}{text}")
