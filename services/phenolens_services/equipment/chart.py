@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import cv2
 import numpy as np
@@ -154,10 +155,10 @@ def _agreement(tones: Floats) -> Floats:
     red, yellow = np.moveaxis(tones @ _OPPONENTS, 2, 0)
     greys = tones[:, -6:].mean(axis=2)
     pairs = (red, _HUES[:, 0]), (yellow, _HUES[:, 1]), (greys, -np.arange(6))
-    return np.min([_standardised(seen) @ _standardised(known) for seen, known in pairs], axis=0)
+    return np.min([_standardised(seen).dot(_standardised(known)) for seen, known in pairs], axis=0)
 
 
-def _standardised(values: Floats) -> Floats:
+def _standardised(values: NDArray[Any]) -> Floats:
     centred = values - values.mean(axis=-1, keepdims=True)
     return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-3)
 

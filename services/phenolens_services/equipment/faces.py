@@ -59,6 +59,11 @@ class Survey:
                 if face := _describe(region, left, top):
                     yield face
 
+    @staticmethod
+    def tone_of(share_of_white: float) -> float:
+        """Give the log brightness of a share of the picture's white."""
+        return float(np.log1p(share_of_white / _TOE))
+
     def tones_at(self, places: Floats) -> Floats:
         """Give the log brightness of each channel at rows x columns of (x, y) places."""
         return _sample(self._tones, places)

@@ -8,11 +8,11 @@ from phenolens_services.equipment.patches import Floats
 from phenolens_services.io.resizing import resize, scaled, size_of
 
 _RADIUS = 14  # pixels of a face, at the scale of the search
-_RIM = (0.9, 1.3)  # radii between which a face ends and its holder's edges run
+_RIM = (0.95, 1.4)  # radii between which a face ends and its holder's edges run
 _FAINT_SLOPE = 0.01  # log brightness a pixel, below which an edge counts for little
 _SECTORS = 12
-_LEAST_CIRCLING = 0.35  # 1 if every edge in the rim ran round the centre, and 0 by chance
-_MOST_OPEN_SECTORS = 1
+_LEAST_CIRCLING = 0.4  # 1 if every edge in the rim ran round the centre, and 0 by chance
+_LEAST_IN_A_SECTOR = 0.1
 _MOST_TRIED = 20
 
 
@@ -44,6 +44,6 @@ def find_rims(survey: Survey, radius: float, low: Floats, high: Floats) -> Float
             break
         cv2.circle(circling, (x, y), reach, 0, -1)
         votes = (grain[y : y + len(span), x : x + len(span)] * ring.conj())[rim].real
-        if np.sum(np.bincount(sectors, votes) * _SECTORS < best / 4) <= _MOST_OPEN_SECTORS:
+        if np.bincount(sectors, votes).min() * _SECTORS > _LEAST_IN_A_SECTOR:
             centres.append((x, y))
     return (np.reshape(centres, (-1, 2)) + 0.5) * scale - 0.5 + (left, top)

@@ -1,9 +1,10 @@
 """A ruler's scale: the spacing of its finest ticks, confirmed by the pattern of longer ones."""
 
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from phenolens_services.equipment.patches import Floats, Mask
 from phenolens_services.equipment.stripes import Grey, Row, build_pyramid, find_rows
@@ -12,6 +13,8 @@ from phenolens_services.equipment.ticks import LINES, Ticks, follow_ticks
 _MOST_ROWS = 6
 _INKED, _BLANK = 0.5, 0.3  # of a tick's contrast
 _OVERHANG = 3  # periods past the short ticks in which to look for long ones
+_HALVED_RUN = 5  # gaps, more than a numeral spans
+_PARTLY_HALVED, _WHOLLY_HALVED = 0.03, 0.9
 _LEAST_PERIOD_PX = 3.0
 _MOST_TAPER = 0.04
 _AGREEMENT = 0.02
@@ -66,54 +69,52 @@ def _lies_on(row: Row, ruler: Ruler) -> bool:
 
 def _read_row(levels: list[Grey], row: Row, specimen: Mask | None) -> Ruler | None:
     ticks = follow_ticks(levels, row, specimen)
-    if ticks is None:
-        return None
-    if ruler := _read_metric(levels, ticks):
+    if ticks and (ruler := _read_metric(levels, ticks)):
         return ruler
     # The row may be half ticks, or a harmonic of thin ones.
-    doubled = follow_ticks(levels, replace(ticks.row, step=2 * ticks.row.step), specimen)
+    doubled = follow_ticks(levels, replace(row, step=2 * row.step), specimen)
     if doubled and (ruler := _read_metric(levels, doubled)):
         return ruler
-    return Ruler(_period(ticks), ticks.places(), _NO_FIVES)
+    return Ruler(_period(ticks), ticks.places(), _NO_FIVES) if ticks else None
 
 
 def _read_metric(levels: list[Grey], ticks: Ticks) -> Ruler | None:
     """Read ticks that come in fives or tens, whether dark on light or light on dark."""
     before, dark, between, light, after = (ticks.read(levels, n / 4) for n in range(-1, 4))
-    for shift, ink, half_ink in (
-        (0.0, (before + between) / 2 - dark, (between + after) / 2 - light),
-        (0.5, light - (between + after) / 2, dark - (before + between) / 2),
-    ):
-        if _in_fives(ink, ticks):
-            return _measure(ticks, shift, _halved_share(ink, half_ink, ticks.band))
+    troughs, crests = (before + between) / 2 - dark, light - (between + after) / 2
+    # Ticks are thinner than their gaps, and so stand out more, unless blur has made the two alike.
+    sharpest = max(np.median(troughs[ticks.band]), np.median(crests[ticks.band]))
+    for shift, ink, half_ink in ((0.0, troughs, -crests), (0.5, crests, -troughs)):
+        contrast = float(np.median(ink[ticks.band]))
+        if contrast > _INKED * sharpest > 0 and _in_fives(ink / contrast, ticks):
+            return _measure(ticks, shift, _halved_share(half_ink / contrast, ticks.band))
     return None
 
 
 def _in_fives(ink: Floats, ticks: Ticks) -> bool:
-    """Say whether every tenth tick, and perhaps every fifth, runs on where the others end."""
+    """Say whether ticks are alike, but that every tenth, and perhaps every fifth, is longer."""
     digits = ticks.numbers % 10
-    if len(set(digits)) < 10:
-        return False
-    usual = np.stack([np.median(ink[:, digits == digit], axis=1) for digit in range(10)], axis=1)
-    in_band = usual[ticks.band].mean(axis=0)
-    contrast = np.median(in_band)
-    if contrast <= 0 or in_band.min() < _INKED * contrast:
+    if np.bincount(digits, minlength=10).min() < 2 or _rank(ink[ticks.band], 0.15).mean() < _INKED:
         return False
     start, stop, reach = ticks.band.start, ticks.band.stop, _OVERHANG * LINES
-    for beyond in (usual[:start][::-1][:reach], usual[stop:][:reach]):
-        for digit in range(10):
-            long, short = beyond[:, digit], beyond[:, np.arange(10) % 5 != digit % 5]
-            alone = (long > _INKED * contrast) & (abs(short).max(axis=1) < _BLANK * long)
-            if alone.sum() >= LINES // 2:
-                return True
+    for beyond, digit in product((ink[:start][-reach:], ink[stop:][:reach]), range(10)):
+        # Some long ticks may be worn or covered, and numerals stand over some short ones.
+        long = _rank(beyond[:, digits == digit], 0.25)
+        short = _rank(abs(beyond[:, digits % 5 != digit % 5]), 0.65)
+        if np.sum((long > _INKED) & (short < _BLANK * long)) >= LINES // 2:
+            return True
     return False
 
 
-def _halved_share(ink: Floats, half_ink: Floats, band: slice) -> float:
-    """Give the share of gaps that hold a half tick, on the line where most do."""
-    halved = half_ink > _BLANK * np.median(ink[band])
-    near = slice(max(band.start - _OVERHANG * LINES, 0), band.stop + _OVERHANG * LINES)
-    runs = np.lib.stride_tricks.sliding_window_view(halved[near], 5, axis=1).all(axis=2)
+def _rank(values: Floats, share: float) -> Floats:
+    """Give the value that `share` of the last axis lies below, with no interpolation."""
+    return np.sort(values)[..., int(share * values.shape[-1])]
+
+
+def _halved_share(half_ink: Floats, band: slice) -> float:
+    """Give the share of gaps that begin a run of half ticks, on the line where most do."""
+    near = half_ink[max(band.start - _OVERHANG * LINES, 0) : band.stop + _OVERHANG * LINES]
+    runs = sliding_window_view(near > _BLANK, _HALVED_RUN, axis=1).all(axis=2)
     return float(runs.mean(axis=1).max())
 
 
@@ -121,10 +122,10 @@ def _measure(ticks: Ticks, shift: float, halved: float) -> Ruler:
     period, places = _period(ticks), ticks.places(shift)
     gaps = np.hypot(*(ticks.places(shift + 1) - places).T)
     doubt = None
-    if halved > 0.9:
+    if halved > _WHOLLY_HALVED:
         period /= 2
         places = np.stack([places, ticks.places(shift + 0.5)], axis=1).reshape(-1, 2)
-    elif halved > 0.03:
+    elif halved > _PARTLY_HALVED:
         doubt = _PART_HALVED
     if np.ptp(gaps) > _MOST_TAPER * gaps.mean():
         doubt = _TAPERED

@@ -8,6 +8,8 @@ from phenolens_services.equipment.rims import find_rims
 from phenolens_services.io.photos import Pixels
 
 _LEAST_RADIUS = 4.5  # pixels of the survey
+_LEAST_RADII = 14  # summed over the set, since one or two small discs come by chance
+_PUPIL = 0.2  # of the picture's white
 _MOST_ELONGATION = 1.35
 _MOST_WOBBLE = 0.03  # of the radius, about an ellipse; a square's is 0.1
 _PIXEL_WOBBLE = 0.25  # pixels, from the staircase of an outline
@@ -15,6 +17,7 @@ _SIZE_RATIO = 1.3
 _MOST_TINT = 0.35  # spread of log brightness across the channels
 _REACH = 7  # radii from a clear disc, which is room for two faint ones
 _MOST_UNEVENNESS = 0.2  # in log brightness, over a faint disc
+_FAINT_SIZE = 0.9  # of the clear discs: a holder seen from one side is not centred on its face
 _CORE = 0.7  # of the radius: the rest is left to the rim and its shadow
 
 
@@ -32,7 +35,7 @@ def find_round_standards(picture: Pixels, count: int, specimen: Mask | None = No
         return []
     discs = _largest_set(discs, survey)
     discs = _largest_set(np.r_[discs, _faint_discs(discs, survey)], survey)
-    if len(discs) != count:
+    if len(discs) != count or _could_be_markings(discs, survey):
         return []
     radius = float(np.median(discs[:, 2]))
     return [survey.patch(each[:2], _CORE * min(each[2], radius)) for each in _in_order(discs)]
@@ -60,7 +63,7 @@ def _faint_discs(clear: Floats, survey: Survey) -> Floats:
     cores = disc(centres, _CORE * radius)
     low, high = np.percentile(survey.tones_at(cores).mean(axis=2), (5, 95), axis=1)
     kept = centres[apart & (high - low < _MOST_UNEVENNESS) & ~survey.hidden(cores).any(axis=1)]
-    return np.c_[kept, np.full(len(kept), radius)]
+    return np.c_[kept, np.full(len(kept), _FAINT_SIZE * radius)]
 
 
 def _radius_if_round(face: Face) -> float | None:
@@ -76,11 +79,20 @@ def _radius_if_round(face: Face) -> float | None:
 
 def _largest_set(discs: Floats, survey: Survey) -> Floats:
     """Keep the discs of one size and tint that cover the most."""
-    tones = np.median(survey.tones_at(disc(discs[:, :2], _CORE * discs[:, 2])), axis=1)
-    radii = discs[:, 2]
+    tones, radii = _tones(discs, survey), discs[:, 2]
     alike = abs(np.log(radii[:, None] / radii)) < np.log(_SIZE_RATIO)
     alike &= np.ptp(tones[:, None] - tones, axis=2) < _MOST_TINT
     return discs[alike[np.argmax(alike @ radii**2)]]
+
+
+def _could_be_markings(discs: Floats, survey: Survey) -> bool:
+    """Say whether discs are as few and small as spots, or all as dark as pupils."""
+    lightest = _tones(discs, survey).max()
+    return bool(discs[:, 2].sum() < _LEAST_RADII or lightest < survey.tone_of(_PUPIL))
+
+
+def _tones(discs: Floats, survey: Survey) -> Floats:
+    return np.median(survey.tones_at(disc(discs[:, :2], _CORE * discs[:, 2])), axis=1)
 
 
 def _in_order(discs: Floats) -> Floats:

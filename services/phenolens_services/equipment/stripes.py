@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,7 +17,9 @@ Grey = NDArray[np.uint8]
 _TILE = 32
 _TILES_A_LEVEL = 80
 _CYCLES = (3.5, 11.0)  # in a tile: more than an octave, so that levels overlap
-_LEAST_PURITY = 0.08  # share of a tile's detail in its strongest frequency
+_FLANK = 2  # cycles from a peak to its foot
+_LEAST_PROMINENCE = 4
+_LEAST_PURITY = 0.02  # share of a tile's detail in its strongest frequency
 _FREQUENCY_SLACK = 0.12
 _LEAST_TILES = 3
 
@@ -104,23 +107,25 @@ def _strongest_waves(tiles: Floats) -> tuple[NDArray[np.complex128], Floats, Flo
     window = np.hanning(_TILE + 2)[1:-1].astype(np.float32)
     tiles = (tiles - tiles.mean(axis=(1, 2), keepdims=True)) * np.outer(window, window)
     # Only low frequencies are wanted, and two products of small matrices are quicker than an FFT.
-    cycles = np.arange(-_CYCLES[1] - 1, _CYCLES[1] + 2)
+    cycles = np.arange(-_CYCLES[1] - _FLANK, _CYCLES[1] + _FLANK + 1)
     basis = np.exp(-2j * np.pi * np.outer(np.arange(_TILE), cycles) / _TILE).astype(np.complex64)
-    rightward = cycles >= -1
-    power = abs(basis.T @ (tiles @ basis[:, rightward])) ** 2 + 1e-3
-    grid = cycles[rightward] + 1j * cycles[:, None]
-    wanted = (abs(grid) >= _CYCLES[0]) & (abs(grid) <= _CYCLES[1]) & (grid.real >= 0)
-    # A plain edge's power falls steadily with frequency, so only stripes make a summit.
-    stack = power.reshape(-1, grid.shape[1])
-    summits = wanted & (stack == cv2.dilate(stack, None)).reshape(power.shape)
-    peaks = np.where(summits, power, wanted * 1e-9).reshape(len(tiles), -1).argmax(axis=1)
-    each, (row, column) = np.arange(len(tiles)), np.unravel_index(peaks, grid.shape)
+    power = abs(basis.T @ (tiles @ basis[:, cycles >= -1])) ** 2 + 1e-3
+
+    def power_at(waves: NDArray[np.complex128], tile: Any = slice(None)) -> Floats:
+        rows, columns = np.rint([waves.imag - cycles[0], waves.real + 1]).astype(int)
+        return power[tile, rows, columns]
+
+    grid = cycles[cycles >= 0] + 1j * cycles[:, None]
+    wanted = grid[(abs(grid) >= _CYCLES[0]) & (abs(grid) <= _CYCLES[1])]
+    # An edge or a line spreads its power along a ray of the spectrum; stripes gather theirs.
+    outward = _FLANK * wanted / abs(wanted)
+    flanks = np.maximum(power_at(wanted - outward), power_at(wanted + outward))
+    excess = power_at(wanted) - _LEAST_PROMINENCE * flanks
+    peaks, each = wanted[excess.argmax(axis=1)], np.arange(len(tiles))
     near = np.array([[-1], [0], [1]])
-    right = _vertex(np.log(power[each, row, column + near]))
-    down = _vertex(np.log(power[each, row + near, column]))
-    purity = (power * summits)[each, row, column] / power[:, wanted].sum(axis=1)
-    waves = (grid[row, column] + right + 1j * down) / _TILE
-    return waves, purity, np.sqrt(power[each, row, column])
+    right, down = (_vertex(np.log(power_at(peaks + near * way, each))) for way in (1, 1j))
+    purity = excess.max(axis=1) / power_at(wanted).sum(axis=1)
+    return (peaks + right + 1j * down) / _TILE, purity, np.sqrt(power_at(peaks, each))
 
 
 def _vertex(values: Floats) -> Floats:

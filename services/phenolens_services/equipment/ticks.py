@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial import polynomial
 from numpy.typing import NDArray
 
@@ -18,7 +19,7 @@ _BLOCK = 5  # periods over which ticks must keep time, which print and texture d
 _MOST_BLOCKS = 24
 _MOST_SLOPE = 0.1
 _LEAST_RUN = 6
-_LEAST_TICKS = 18
+_LEAST_TICKS = 20
 _FAINTEST = 0.35  # of the usual amplitude
 _LEAST_STEADINESS = 0.85
 _MOST_STRAY = 0.2  # periods
@@ -86,7 +87,7 @@ def _aligned(levels: list[Grey], row: Row) -> Row:
     slopes = np.arange(-most, most + 1) / (half * LINES)
     margin = int(most) + 2
     padded = np.pad(strength[:, kept].T, ((0, 0), (margin, margin)))
-    shifted = np.lib.stride_tricks.sliding_window_view(padded, len(strength), axis=1)
+    shifted = sliding_window_view(padded, len(strength), axis=1)
     shifts = margin + np.rint(slopes[:, None] * distances).astype(int)
     profiles = shifted[np.arange(len(kept)), shifts].sum(axis=1)
     best = (profiles**2).sum(axis=1).argmax()
