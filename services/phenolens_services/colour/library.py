@@ -17,6 +17,7 @@ from phenolens_services.vision.curves import GRID_NM, Floats
 MAX_GENERATED = 100_000
 _MIXED_SHARE = 0.3
 _TISSUE_INDEX = 1.56  # of refraction, in keratin and chitin
+_SIGMAS_IN_FULL_WIDTH = 2.355
 
 Part = Callable[[Generator], Floats]
 
@@ -104,9 +105,15 @@ def _film(random: Generator) -> Floats:
 
 
 def _ridges(random: Generator) -> Floats:
-    """Ridges on a scale, which reflect UV or blue before any pigment can absorb it."""
-    peak_nm = random.uniform(330, 470)
-    return random.uniform(0.05, 0.7) * _band(peak_nm, peak_nm * random.uniform(0.05, 0.12))
+    """Ridges on a scale, which reflect UV before any pigment can absorb it, as in pierids.
+
+    They are stacks of chitin and air, whose band is wide: no narrower than an endless stack's
+    stop band, and wider the fewer the layers.
+    """
+    stop_band = 4 / np.pi * np.arcsin((_TISSUE_INDEX - 1) / (_TISSUE_INDEX + 1))
+    full_width = np.hypot(stop_band, 1 / random.integers(3, 12))
+    peak_nm = random.uniform(320, 400)
+    return random.uniform(0.05, 0.8) * _band(peak_nm, peak_nm * full_width / _SIGMAS_IN_FULL_WIDTH)
 
 
 def _clear(random: Generator) -> Floats:
@@ -120,7 +127,7 @@ def _melanin(random: Generator) -> Floats:
 
 def _carotenoid(random: Generator) -> Floats:
     """Three vibronic bands, which merge in the red ketocarotenoids, and a weak one in the UV."""
-    peak_nm = random.uniform(435, 510)
+    peak_nm = random.uniform(450, 510)  # bound in tissue, they peak later than in solution
     width_nm = random.uniform(11, 16) + 0.2 * (peak_nm - 435)
     bands = sum(
         height * _band(peak_nm + step_nm, width_nm)
@@ -132,9 +139,14 @@ def _carotenoid(random: Generator) -> Floats:
 
 
 def _long_pass(random: Generator) -> Floats:
-    """Pterins, flavonoids, ommochromes and the like, which absorb all below some wavelength."""
+    """Flavonoids, ommochromes and the like, which absorb all below some wavelength."""
     edge_nm = random.uniform(340, 430) if random.random() < 0.4 else random.uniform(430, 590)
     return _between(random, 1, 20) * expit((edge_nm - GRID_NM) / random.uniform(6, 22))
+
+
+def _pterin(random: Generator) -> Floats:
+    """The yellows and oranges that lie under ridges."""
+    return _between(random, 2, 20) * expit((random.uniform(430, 540) - GRID_NM) / 14)
 
 
 def _anthocyanin(random: Generator) -> Floats:
@@ -154,15 +166,15 @@ def _tetrapyrrole(random: Generator) -> Floats:
 
 _KINDS: dict[str, tuple[float, Part, Part]] = {
     "white": (0.08, _diffuse, _clear),
-    "melanin": (0.2, _diffuse, _melanin),
-    "carotenoid": (0.17, _diffuse, _carotenoid),
-    "long-pass": (0.15, _diffuse, _long_pass),
+    "melanin": (0.18, _diffuse, _melanin),
+    "carotenoid": (0.15, _diffuse, _carotenoid),
+    "long-pass": (0.14, _diffuse, _long_pass),
     "anthocyanin": (0.06, _diffuse, _anthocyanin),
     "tetrapyrrole": (0.05, _diffuse, _tetrapyrrole),
     "spongy": (0.09, _spongy, _clear),
     "spongy-carotenoid": (0.04, _spongy, _carotenoid),
     "layered": (0.08, _layered, _clear),
     "film": (0.03, _film, _clear),
-    "ridged": (0.05, _diffuse, _long_pass),
+    "ridged": (0.1, _diffuse, _pterin),
 }
 """How common each kind is, what scatters its light and what absorbs it."""
