@@ -11,6 +11,7 @@ from phenolens_services.equipment.patches import Floats, Mask, Patch, on_specime
 from phenolens_services.io.photos import Pixels
 from phenolens_services.io.resizing import scaled, size_of
 
+EDGE_WIDTH = 1.5  # pixels by which a face falls short of its true outline
 _LONG_SIDE = 640
 _TOE = 0.1  # of the picture's white: keeps the logarithm from magnifying noise in the blacks
 _EDGE_STEPS = (0.08, 0.16, 0.32)  # in log brightness: no one step suits both noise and faint edges
@@ -39,9 +40,10 @@ class Survey:
         self.size = scaled(self._full_size, min(_LONG_SIDE / max(self._full_size), 1))
         while picture.shape[1] > 2 * self.size[0]:
             picture = cv2.resize(picture, scaled(size_of(picture), 0.5))
+        self._finer = picture
         picture = cv2.medianBlur(cv2.resize(picture, self.size), 3)
-        toe = _TOE * max(float(np.percentile(picture[::8, ::8], 99)), 1)
-        curve = np.log1p(np.arange(256) / toe) / _UNIT
+        self._toe = _TOE * max(float(np.percentile(picture[::8, ::8], 99)), 1)
+        curve = np.log1p(np.arange(256) / self._toe) / _UNIT
         self._tones = cv2.LUT(picture, np.rint(curve).clip(0, 255).astype(np.uint8))
         red, green, blue = cv2.split(cv2.morphologyEx(self._tones, cv2.MORPH_GRADIENT, None))
         self._edges = cv2.max(cv2.max(red, green), blue)
@@ -68,9 +70,19 @@ class Survey:
         """Give the log brightness of each channel at rows x columns of (x, y) places."""
         return _sample(self._tones, places)
 
-    def tones_within(self, left: int, top: int, right: int, bottom: int) -> Floats:
-        """Give the log brightness of each channel in a box."""
-        return self._tones[top:bottom, left:right] * np.float32(_UNIT)
+    def close_up(self, corner: Floats, size: tuple[int, int], zoom: float) -> Floats:
+        """Give log grey, with its fine lines, from `corner` onwards at `zoom` times the scale."""
+        # Sampled twice as finely and then averaged, which also smooths the steps of a dark picture.
+        scale = np.divide(size_of(self._finer), self.size)
+        to_finer = np.c_[np.diag(scale / (2 * zoom)), (corner + 0.5 - 0.25 / zoom) * scale - 0.5]
+        fine = cv2.warpAffine(
+            cv2.cvtColor(self._finer, cv2.COLOR_RGB2GRAY),
+            to_finer,
+            scaled(size, 2),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        return cv2.log(cv2.resize(fine.astype(np.float32), size) / self._toe + 1)
 
     def edges_at(self, places: Floats) -> Floats:
         """Give the greatest step in log brightness at rows x columns of (x, y) places."""

@@ -5,33 +5,29 @@ import numpy as np
 
 from phenolens_services.equipment.faces import Survey
 from phenolens_services.equipment.patches import Floats
-from phenolens_services.io.resizing import resize, scaled, size_of
 
 _RADIUS = 14  # pixels of a face, at the scale of the search
-_RIM = (0.95, 1.4)  # radii between which a face ends and its holder's edges run
+_RIM = (0.92, 1.35)  # radii between which a face ends and its holder's edges run
 _FAINT_SLOPE = 0.01  # log brightness a pixel, below which an edge counts for little
-_SECTORS = 12
 _LEAST_CIRCLING = 0.4  # 1 if every edge in the rim ran round the centre, and 0 by chance
-_LEAST_IN_A_SECTOR = 0.1
+_SECTORS = 12
+_LEAST_IN_A_SECTOR = 0.05
 _MOST_TRIED = 20
 
 
 def find_rims(survey: Survey, radius: float, low: Floats, high: Floats) -> Floats:
     """Give the centres, N x 2, of the rims round faces of `radius`, between two corners."""
-    left, top = np.maximum(low - _RIM[1] * radius, 0).astype(int)
-    right, bottom = (high + _RIM[1] * radius).astype(int)
-    crop = cv2.transform(survey.tones_within(left, top, right, bottom), np.full((1, 3), 1 / 3))
-    small = resize(crop, scaled(size_of(crop), min(_RADIUS / radius, 1)))
-    scale = np.divide(size_of(crop), size_of(small))
-    radius /= scale[0]
+    zoom, reach = _RADIUS / radius, int(_RIM[1] * _RADIUS) + 1
+    corner = np.maximum(low, 0) - reach / zoom
+    width, height = ((np.minimum(high, survey.size) - corner) * zoom).astype(int) + reach
+    grey = survey.close_up(corner, (int(width), int(height)), zoom)
 
     # Squaring a complex slope makes a rising edge the same as a falling one.
-    reach = int(_RIM[1] * radius) + 1
-    slopes = (cv2.Scharr(small, -1, 1, 0) + 1j * cv2.Scharr(small, -1, 0, 1)) / 32
-    grain = np.pad(slopes**2 / (abs(slopes) ** 2 + _FAINT_SLOPE**2), reach)
+    slopes = (cv2.Scharr(grey, -1, 1, 0) + 1j * cv2.Scharr(grey, -1, 0, 1)) / 32
+    grain = slopes**2 / (abs(slopes) ** 2 + _FAINT_SLOPE**2)
     span = np.arange(-reach, reach + 1)
     offsets = span + 1j * span[:, None]
-    rim = (abs(offsets) >= _RIM[0] * radius) & (abs(offsets) <= _RIM[1] * radius)
+    rim = (abs(offsets) >= _RIM[0] * _RADIUS) & (abs(offsets) <= _RIM[1] * _RADIUS)
     ring = rim * np.exp(2j * np.angle(offsets)) / rim.sum()
     circling = cv2.filter2D(grain.real, -1, ring.real) + cv2.filter2D(grain.imag, -1, ring.imag)
     circling = circling[reach:-reach, reach:-reach]
@@ -46,4 +42,4 @@ def find_rims(survey: Survey, radius: float, low: Floats, high: Floats) -> Float
         votes = (grain[y : y + len(span), x : x + len(span)] * ring.conj())[rim].real
         if np.bincount(sectors, votes).min() * _SECTORS > _LEAST_IN_A_SECTOR:
             centres.append((x, y))
-    return (np.reshape(centres, (-1, 2)) + 0.5) * scale - 0.5 + (left, top)
+    return corner + (np.reshape(centres, (-1, 2)) + reach) / zoom

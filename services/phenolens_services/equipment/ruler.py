@@ -1,7 +1,7 @@
 """A ruler's scale: the spacing of its finest ticks, confirmed by the pattern of longer ones."""
 
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import islice
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,11 +13,14 @@ from phenolens_services.equipment.ticks import LINES, Ticks, follow_ticks
 _MOST_ROWS = 6
 _INKED, _BLANK = 0.5, 0.3  # of a tick's contrast
 _OVERHANG = 3  # periods past the short ticks in which to look for long ones
-_HALVED_RUN = 5  # gaps, more than a numeral spans
+_BARE = ~np.isin(range(10), (9, 0, 1, 5))  # ticks that are neither long nor under a numeral
+_LEAST_LINES = LINES // 2  # by which a long tick outruns a short one
+_HALVED_RUN = (3, 5)  # lines and gaps: more than a jagged edge or a numeral spans
 _PARTLY_HALVED, _WHOLLY_HALVED = 0.03, 0.9
 _LEAST_PERIOD_PX = 3.0
 _MOST_TAPER = 0.04
 _AGREEMENT = 0.02
+_MM_IN_TENTH_INCH = 2.54
 
 _NO_FIVES = (
     "the marks have no longer one at every fifth or tenth, so they may be inches, the coarser "
@@ -57,9 +60,15 @@ def find_ruler(grey: Grey, specimen: Mask | None = None) -> Ruler | None:
         if ruler := _read_row(levels, row, specimen):
             (others if ruler.doubt == _NO_FIVES else metric).append(ruler)
     best = max(metric or others, key=lambda ruler: len(ruler.ticks), default=None)
-    if best and any(abs(ruler.period_px / best.period_px - 1) > _AGREEMENT for ruler in metric):
+    if best and not all(_agree(ruler, best) for ruler in metric):
         return replace(best, doubt=best.doubt or _TWO_SCALES)
     return best
+
+
+def _agree(other: Ruler, best: Ruler) -> bool:
+    """Say whether another row has the same ticks, or is the same ruler's edge in inches."""
+    ratio = other.period_px / best.period_px
+    return any(abs(ratio / allowed - 1) < _AGREEMENT for allowed in (1, _MM_IN_TENTH_INCH))
 
 
 def _lies_on(row: Row, ruler: Ruler) -> bool:
@@ -83,27 +92,45 @@ def _read_metric(levels: list[Grey], ticks: Ticks) -> Ruler | None:
     before, dark, between, light, after = (ticks.read(levels, n / 4) for n in range(-1, 4))
     troughs, crests = (before + between) / 2 - dark, light - (between + after) / 2
     # Ticks are thinner than their gaps, and so stand out more, unless blur has made the two alike.
-    sharpest = max(np.median(troughs[ticks.band]), np.median(crests[ticks.band]))
-    for shift, ink, half_ink in ((0.0, troughs, -crests), (0.5, crests, -troughs)):
-        contrast = float(np.median(ink[ticks.band]))
-        if contrast > _INKED * sharpest > 0 and _in_fives(ink / contrast, ticks):
-            return _measure(ticks, shift, _halved_share(half_ink / contrast, ticks.band))
-    return None
+    contrast = max(np.median(troughs[ticks.band]), np.median(crests[ticks.band]), 1)
+    troughs, crests = troughs / contrast, crests / contrast
+    if _alternate(troughs, ticks) or _alternate(crests, ticks):
+        return None
+    if_dark, if_light = _fives(troughs, ticks), _fives(crests, ticks)
+    if if_dark > if_light:
+        return _measure(ticks, 0, _halved_share(-crests, ticks.band))
+    return _measure(ticks, 0.5, _halved_share(-troughs, ticks.band)) if if_light else None
 
 
-def _in_fives(ink: Floats, ticks: Ticks) -> bool:
-    """Say whether ticks are alike, but that every tenth, and perhaps every fifth, is longer."""
+def _alternate(ink: Floats, ticks: Ticks) -> bool:
+    """Say whether every other tick is longer, as with inches or halves."""
+    near = ink[_near(ticks.band)]
+    even, odd = (_rank(near[:, ticks.numbers % 2 == parity], 0.5) for parity in (0, 1))
+    return np.count_nonzero(abs(even - odd) > _INKED) >= _LEAST_LINES
+
+
+def _fives(ink: Floats, ticks: Ticks) -> float:
+    """Score how plainly every tenth tick, and perhaps every fifth, outruns the rest; or give 0."""
     digits = ticks.numbers % 10
     if np.bincount(digits, minlength=10).min() < 2 or _rank(ink[ticks.band], 0.15).mean() < _INKED:
-        return False
-    start, stop, reach = ticks.band.start, ticks.band.stop, _OVERHANG * LINES
-    for beyond, digit in product((ink[:start][-reach:], ink[stop:][:reach]), range(10)):
-        # Some long ticks may be worn or covered, and numerals stand over some short ones.
-        long = _rank(beyond[:, digits == digit], 0.25)
-        short = _rank(abs(beyond[:, digits % 5 != digit % 5]), 0.65)
-        if np.sum((long > _INKED) & (short < _BLANK * long)) >= LINES // 2:
-            return True
-    return False
+        return 0
+    near = _near(ticks.band)
+    return max(
+        _overhang(beyond, digits == digit, _BARE[digits - digit])
+        for beyond in (ink[near.start : ticks.band.start], ink[ticks.band.stop : near.stop])
+        for digit in range(10)
+    )
+
+
+def _near(band: slice) -> slice:
+    return slice(max(band.start - _OVERHANG * LINES, 0), band.stop + _OVERHANG * LINES)
+
+
+def _overhang(ink: Floats, long: Mask, short: Mask) -> float:
+    """Sum the ink of the long ticks over lines that the short ones leave blank, if enough do."""
+    inked = _rank(ink[:, long], 0.25)  # a few may be worn or covered
+    alone = (inked > _INKED) & (_rank(abs(ink[:, short]), 0.85) < _BLANK * inked)
+    return float(inked[alone].sum()) if alone.sum() >= _LEAST_LINES else 0
 
 
 def _rank(values: Floats, share: float) -> Floats:
@@ -113,8 +140,7 @@ def _rank(values: Floats, share: float) -> Floats:
 
 def _halved_share(half_ink: Floats, band: slice) -> float:
     """Give the share of gaps that begin a run of half ticks, on the line where most do."""
-    near = half_ink[max(band.start - _OVERHANG * LINES, 0) : band.stop + _OVERHANG * LINES]
-    runs = sliding_window_view(near > _BLANK, _HALVED_RUN, axis=1).all(axis=2)
+    runs = sliding_window_view(half_ink[_near(band)] > _BLANK, _HALVED_RUN).all(axis=(2, 3))
     return float(runs.mean(axis=1).max())
 
 

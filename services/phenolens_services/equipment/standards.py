@@ -1,8 +1,10 @@
 """Round grey standards: flat discs of one size and one tint."""
 
+import math
+
 import numpy as np
 
-from phenolens_services.equipment.faces import Face, Survey, disc
+from phenolens_services.equipment.faces import EDGE_WIDTH, Face, Survey, disc
 from phenolens_services.equipment.patches import Floats, Mask, Patch
 from phenolens_services.equipment.rims import find_rims
 from phenolens_services.io.photos import Pixels
@@ -42,12 +44,14 @@ def find_round_standards(picture: Pixels, count: int, specimen: Mask | None = No
 
 
 def _clear_discs(survey: Survey) -> Floats:
-    """Give x, y and least radius of each round face."""
-    discs: list[Floats] = []
-    for face in survey.faces():
-        radius = _radius_if_round(face)
-        if radius and all(np.hypot(*(face.centre - known[:2])) > known[2] for known in discs):
-            discs.append(np.append(face.centre, radius))
+    """Give x, y and least radius of each round face that is not the holder of a smaller one."""
+    rounds = [
+        (radius, *face.centre) for face in survey.faces() if (radius := _radius_if_round(face))
+    ]
+    discs: list[tuple[float, float, float]] = []
+    for radius, x, y in sorted(rounds):
+        if all(math.dist((x, y), known[:2]) > radius for known in discs):
+            discs.append((x, y, radius))
     found = np.reshape(discs, (-1, 3))
     return found[~survey.hidden(disc(found[:, :2], found[:, 2])).any(axis=1)]
 
@@ -56,13 +60,16 @@ def _faint_discs(clear: Floats, survey: Survey) -> Floats:
     """Look beside the clear discs for more of their size, as dark or light as their holders."""
     known, radius = clear[:, :2], float(np.median(clear[:, 2]))
     reach = _REACH * radius
-    centres = find_rims(survey, radius, known.min(axis=0) - reach, known.max(axis=0) + reach)
+    low, high = known.min(axis=0) - reach, known.max(axis=0) + reach
+    centres = find_rims(survey, radius + EDGE_WIDTH, low, high)
     if not len(centres):
         return np.empty((0, 3))
     apart = np.linalg.norm(centres[:, None] - known, axis=2).min(axis=1) > 2 * radius
     cores = disc(centres, _CORE * radius)
-    low, high = np.percentile(survey.tones_at(cores).mean(axis=2), (5, 95), axis=1)
-    kept = centres[apart & (high - low < _MOST_UNEVENNESS) & ~survey.hidden(cores).any(axis=1)]
+    darkest, lightest = np.percentile(survey.tones_at(cores).mean(axis=2), (5, 95), axis=1)
+    kept = centres[
+        apart & (lightest - darkest < _MOST_UNEVENNESS) & ~survey.hidden(cores).any(axis=1)
+    ]
     return np.c_[kept, np.full(len(kept), _FAINT_SIZE * radius)]
 
 

@@ -64,9 +64,12 @@ def find_rows(levels: list[Grey], specimen: Mask | None) -> Iterator[Row]:
     ratios = waves / waves[:, None]
     signs = np.sign(ratios.real)
     offsets = (places - places[:, None]) * (abs(waves) / waves)[:, None]
-    agree = abs(signs * ratios - 1) < _FREQUENCY_SLACK
-    agree &= abs(offsets.imag) < sides[:, None] + _FREQUENCY_SLACK / 2 * abs(offsets.real)
-    while (support := (agree @ weights) * (agree.sum(axis=1) >= _LEAST_TILES)).any():
+    alike = abs(signs * ratios - 1) < _FREQUENCY_SLACK
+    in_line = abs(offsets.imag) < sides[:, None] + _FREQUENCY_SLACK / 2 * abs(offsets.real)
+    agree = alike & in_line
+    # A weave or a page of print has the same wave on every line, and a ruler on one or two.
+    rarity = (agree @ weights) / (alike @ weights)
+    while (support := rarity * (agree @ weights) * (agree.sum(axis=1) >= _LEAST_TILES)).any():
         best = support.argmax()
         members = agree[best].copy()
         wave = np.average((waves * signs[best])[members], weights=weights[members])

@@ -20,9 +20,10 @@ _MOST_BLOCKS = 24
 _MOST_SLOPE = 0.1
 _LEAST_RUN = 6
 _LEAST_TICKS = 20
-_FAINTEST = 0.35  # of the usual amplitude
+_FAINTEST = 0.15  # of the usual amplitude, most of which half ticks cancel
 _LEAST_STEADINESS = 0.85
-_MOST_STRAY = 0.2  # periods
+_MOST_SLIP = 0.2  # periods, of one run of ticks against the others
+_MOST_STRAY = 0.05  # periods, root mean square, from a smooth course
 
 
 @dataclass(frozen=True)
@@ -115,14 +116,14 @@ def _count(
         if len(places):
             stray = count - polynomial.polyval(steps[run], polynomial.polyfit(places, counts, 1))
             whole = np.rint(np.median(stray))
-            if abs(stray - whole).mean() > _MOST_STRAY:
+            if abs(stray - whole).mean() > _MOST_SLIP:
                 continue
             count -= whole
         places, counts = np.r_[places, steps[run]], np.r_[counts, count]
     if len(places) < _LEAST_TICKS:
         return None
     course = polynomial.polyfit(counts, places, 3)
-    if np.std(polynomial.polyval(counts, course) - places) > _MOST_STRAY / 2:
+    if np.std(polynomial.polyval(counts, course) - places) > _MOST_STRAY:
         return None
     return np.unique(np.rint(counts).astype(int)), course
 
