@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phenolens.errors import InputError, LimitError
 from phenolens.vision import Illuminant, LightUnits, VisualModel
@@ -14,6 +15,7 @@ from phenolens_services.colour.mapping_regression import folds, regress
 from phenolens_services.colour.mapping_terms import Polynomial
 from phenolens_services.colour.uv_criteria import meets_criteria, spans_criteria, uv_bands
 from phenolens_services.io.spectra import Spectra
+from phenolens_services.io.spectra.reading import file_name
 from phenolens_services.vision.catches import FLOOR, floored, relative
 from phenolens_services.vision.curves import Floats, light_on_grid, measured, resample, uv_share
 from phenolens_services.vision.observer import MIN_COVERAGE, Observer
@@ -55,9 +57,9 @@ def fit_to_camera(
     responses = camera_responses(weights, library)
     responses *= np.random.default_rng(0).normal(1, CHANNEL_NOISE, responses.shape)
     fitted_on = {
-        "camera": f"{camera.source} (per unit of {camera_units})",
+        "camera": f"{file_name(camera.source)} (per unit of {camera_units})",
         "illuminant": f"{illuminant.name} ({illuminant.units})" if illuminant else "ideal",
-        "spectra": library.source,
+        "spectra": file_name(library.source),
     }
     remedy = f"Check the curves in {camera.source}, or choose an eye that they can stand in for."
     return _fit(responses, channels, library, observer, fitted_on, remedy)
@@ -88,7 +90,7 @@ def fit_to_chart(
     names = tuple(chart.names[patch] for patch in usable)
     chart = Spectra(chart.source, names, chart.wavelengths_nm, chart.values[usable])
     remedy = "Check that the patches are in the spectra's order, evenly lit and not clipped."
-    fitted_on = {"chart": chart.source}
+    fitted_on = {"chart": file_name(chart.source)}
     return _fit(responses[usable].astype(float), named, chart, observer, fitted_on, remedy)
 
 
@@ -152,7 +154,7 @@ def _fit(
         bands = uv_proxy.band_targets(spectra)
         exact = meets_criteria(truth[:, 0], *uv_bands(spectra.values, spectra.wavelengths_nm))
 
-    def fit_on(rows: np.ndarray) -> tuple[Polynomial, uv_proxy.UvProxy | None]:
+    def fit_on(rows: NDArray[np.bool_]) -> tuple[Polynomial, uv_proxy.UvProxy | None]:
         cones = regress(responses[rows], truth[rows])
         if not with_uv:
             return cones, None
@@ -173,7 +175,7 @@ def _fit(
             f"{spectra.source}: the mapping predicts receptor {worst} with a held-out R² of only "
             f"{r2[worst]:.2f}, and {MIN_HELD_OUT_R2} is needed. {remedy}"
         )
-    cones, proxy = fit_on(np.arange(len(truth)))
+    cones, proxy = fit_on(np.ones(len(truth), bool))
     return ConeMapping(
         channels=channels,
         visual_model=observer.record,

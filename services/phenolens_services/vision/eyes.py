@@ -136,7 +136,8 @@ def _sensitivity(receptor: Receptor, eye: Eye) -> Floats:
             f"eye {eye.name}: receptor {receptor.name} senses nothing from 300 to 700 nm. "
             "Check its curve and filters, and that wavelengths are in nanometres."
         )
-    return curve / curve.sum()
+    # A table that sums to 1 but for its rounding is used exactly as it was published.
+    return curve if receptor.curve and abs(curve.sum() - 1) < 1e-5 else curve / curve.sum()
 
 
 def _media(media: float | Curve) -> Floats:

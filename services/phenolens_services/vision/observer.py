@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from phenolens.errors import InputError
 from phenolens.vision import Curve, Eye, Receptor, VisualModel, VisualRecord
-from phenolens_services.vision.catches import FLOOR
+from phenolens_services.vision.catches import FLOOR, von_kries
 from phenolens_services.vision.curves import (
     GRID_NM,
     Floats,
@@ -65,7 +65,8 @@ class Observer:
             return observer
         # As in pavo, the luminance channel does not adapt.
         adapted = np.append(observer._background_catches(model.background)[:-1], 1)
-        return cls(record, curves, observer.weights / adapted[:, None])
+        weights = von_kries(observer.weights.T, background=adapted).T
+        return cls(record, curves, np.asarray(weights, float))
 
     @property
     def channels(self) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """From a file's bytes to checked curves, whatever its layout."""
 
+import re
 from collections import Counter
-from pathlib import PurePosixPath
+from pathlib import PureWindowsPath
 
 import numpy as np
 
@@ -51,6 +52,8 @@ def parse(upload: Upload) -> Sheet:
             "export it as text from the spectrometer's software."
         )
     table = parse_table(text, upload.name)
+    if len(table.columns) == 1:  # spaces set the cells apart
+        table = parse_table(re.sub(r"(?<=\S) +", "\t", text), upload.name)
     if len(table.rows) * len(table.columns) > 2 * MAX_VALUES:
         raise LimitError(f"{upload.name}: the table is too large, and mostly empty. Split it.")
     return read_sheet(table)
@@ -62,8 +65,10 @@ def checked(sheet: Sheet, source: str) -> Spectra:
     names, values = _names([sheet.names[i] for i in kept], source), sheet.values[kept]
     rows = np.flatnonzero(~np.isnan(values).all(0) & ~np.isnan(sheet.wavelengths_nm))
     rows = rows[np.argsort(sheet.wavelengths_nm[rows], kind="stable")]
-    first = np.searchsorted(sheet.wavelengths_nm[rows], RANGE_NM[0], side="right") - 1
-    rows = rows[max(first, 0) : np.searchsorted(sheet.wavelengths_nm[rows], RANGE_NM[1]) + 1]
+    rising = sheet.wavelengths_nm[rows]
+    low = rising[rising <= RANGE_NM[0]].max(initial=-np.inf)
+    high = rising[rising >= RANGE_NM[1]].min(initial=np.inf)
+    rows = rows[(rising >= low) & (rising <= high)]
     wavelengths, values = sheet.wavelengths_nm[rows], values[:, rows]
     if len(wavelengths) < 2:
         raise InputError(f"{source}: it has no values from 300 to 700 nm. Check its columns.")
@@ -84,9 +89,14 @@ def checked(sheet: Sheet, source: str) -> Spectra:
     return Spectra(source, names, wavelengths, values)
 
 
+def file_name(source: str) -> str:
+    """Give a file's name without its folders, for records that must not depend on where it lay."""
+    return PureWindowsPath(source).name or source  # which takes either separator
+
+
 def stem(source: str) -> str:
     """Give a file's name without its folders or extension."""
-    return PurePosixPath(source.replace("\\", "/")).stem or source
+    return PureWindowsPath(source).stem or source
 
 
 def _names(given: list[str], source: str) -> tuple[str, ...]:

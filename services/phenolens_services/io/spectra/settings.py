@@ -14,7 +14,7 @@ from phenolens.formats.tables import read_bytes
 from phenolens.uploads import printable
 from phenolens.vision import Curve, Eye, Illuminant, LightUnits
 from phenolens_services.io.spectra.model import Spectra
-from phenolens_services.io.spectra.reading import read_curves, stem
+from phenolens_services.io.spectra.reading import file_name, read_curves, stem
 
 _MAX_YAML_BYTES = 1024**2
 _LUMINANCE_NAMES = {"d", "dbl", "dc", "double", "lum"}
@@ -48,6 +48,8 @@ def read_eye(upload: Upload, *, includes: Sequence[str] = ()) -> Eye:
     """
     with translating(upload.name):
         if upload.name.lower().endswith((".yaml", ".yml", ".json")):
+            if includes:
+                raise InputError(f"{upload.name}: give `includes` in the file, for each receptor.")
             return Eye.model_validate({"name": stem(upload.name)} | _fields(upload))
         curves = read_curves(upload)
         positive = curves.values.clip(0)
@@ -75,7 +77,7 @@ def translating(name: str) -> Iterator[None]:
 def _curve(spectra: Spectra, index: int) -> Curve:
     with translating(spectra.source):
         return Curve(
-            name=spectra.source[-300:],
+            name=file_name(spectra.source),
             wavelengths_nm=spectra.wavelengths_nm.tolist(),
             values=spectra.values[index].tolist(),
         )

@@ -16,6 +16,7 @@ _WAVELENGTH_HEADING = re.compile(r"(wl|wave(\s?lengths?)?|lambda|λ|nm)(\W|_|$)"
 # R puts an X before a heading that is a number.
 _WAVELENGTH = re.compile(r"(?:x|wl|nm|r)?[ _]?(\d+(?:[.,]\d+)?(?:e\+?\d+)?)\s?(?:nm)?", re.I)
 _PERCENT_HEADING = re.compile(r"(^|[^\d\s])\s*%|percent", re.IGNORECASE)  # but not "20% grey"
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
 _PLAUSIBLE_NM = (100, 5000)
 _LEAST_SPAN_NM = 50
 
@@ -56,11 +57,13 @@ def _down(table: Table, column: int) -> Sheet:
     if _wavelength(table.columns[column]) is not None:
         unnamed = ("",) * len(table.columns)
         table = replace(table, columns=unnamed, rows=(Row(1, table.columns), *table.rows))
-    elif table.rows[0].cells[column].strip("[]() ").casefold() == "nm":
+    elif not any(map(_NUMBER.match, table.rows[0].cells)):
         units, table = table.rows[0].cells, replace(table, rows=table.rows[1:])
     # An unnamed column before the wavelengths holds the row numbers that R and pandas write.
     curves = [
-        i for i, heading in enumerate(table.columns) if i > column or (heading and i < column)
+        i
+        for i, heading in enumerate(table.columns)
+        if (i > column or (heading and i < column)) and not _holds_remarks(table, i)
     ]
     if repeated := [i for i in curves if _WAVELENGTH_HEADING.fullmatch(table.columns[i])]:
         raise InputError(
@@ -69,6 +72,9 @@ def _down(table: Table, column: int) -> Sheet:
         )
     table, signed = _without_units(table, curves, "%")
     table, _ = _without_units(table, [column], "nm")
+    # No wavelength is in the hundred thousands, so their marks settle what 1.234 means.
+    if marks := {mark for row in table.rows for mark in ".," if mark in row.cells[column]}:
+        table = replace(table, delimiter=";" if "," in marks else ",")
     values = numbers(table, [column, *curves])
     if np.isnan(values[:, 0]).any():
         row = table.rows[int(np.isnan(values[:, 0]).argmax())]
@@ -92,10 +98,21 @@ def _across(table: Table) -> Sheet:
     return Sheet("table", names, np.array(list(found.values())), values, "%" if signed else None)
 
 
+def _holds_remarks(table: Table, column: int) -> bool:
+    """Tell a column with words and no numbers from a spectrum whose values are all missing."""
+    if any(_NUMBER.match(row.cells[column]) for row in table.rows):
+        return False
+    try:
+        numbers(table, [column])
+    except InputError:
+        return True
+    return False
+
+
 def _without_units(table: Table, columns: list[int], unit: str) -> tuple[Table, bool]:
     """Take a unit off the cells of some columns, if every cell with a value has it."""
     cells = (row.cells[i] for row in table.rows for i in columns)
-    if not all(cell.endswith(unit) for cell in cells if cell[:1].isdigit() or cell[:1] == "-"):
+    if not all(cell.endswith(unit) for cell in cells if _NUMBER.match(cell)):
         return table, False
     chosen = set(columns)
     rows = tuple(
