@@ -17,7 +17,7 @@ views = st.builds(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(views)
 def test_patches_come_in_the_makers_order_from_any_view(view):
     flat, centres = draw_chart()

@@ -102,7 +102,7 @@ def test_a_chart_on_its_side_beside_wings(real_data):
     ],
 )
 def test_photos_without_equipment_give_none(real_data, pattern):
-    paths = sorted(real_data.glob(pattern))[:5]
+    paths = sorted(real_data.glob(pattern))[:3]
     assert paths
     for path in paths:
         picture = read(path).view

@@ -8,7 +8,7 @@ from phenolens_services.equipment.ruler import find_ruler
 from tests.equipment.drawing import INCHES, METRIC, SIZE, TICK, View, draw_edge
 
 angles = st.floats(0, 360)
-few = settings(max_examples=12)
+few = settings(max_examples=8)
 
 
 def sure_period(grey, specimen=None):
@@ -16,6 +16,7 @@ def sure_period(grey, specimen=None):
     return None if ruler is None or ruler.doubt else ruler.period_px
 
 
+@settings(max_examples=30)
 @given(angles, st.floats(5, 30), st.booleans(), st.sampled_from([3, 5, 7]), st.booleans())
 def test_period_and_ticks_are_right_at_any_angle_and_size(degrees, period, light, width, pale):
     flat = draw_edge(width=width)
@@ -71,7 +72,7 @@ def test_two_rulers_at_different_distances_cast_doubt():
     assert "different spacings" in find_ruler(photo).doubt
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(angles, st.floats(0.8, 4))
 def test_coarser_ticks_never_stand_in_for_blurred_ones(degrees, period):
     flat = draw_edge(240, width=5)

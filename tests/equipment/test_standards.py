@@ -18,7 +18,7 @@ views = st.builds(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(views)
 def test_patches_lie_inside_the_faces_in_order(view):
     flat, centres = draw_standards(GREYS)

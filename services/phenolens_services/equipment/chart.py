@@ -25,6 +25,7 @@ _CELLS = np.array([(column, row) for row in range(4) for column in range(6)])
 _LEAST_AGREEMENT = 0.7  # correlation with `_HUES`, and of the greys with their order
 _LEAST_SEEN = 10  # squares; the lattice places those that are as dark as the frame
 
+_LEAST_AREA = 10  # pixels of the survey
 _LEAST_SQUARENESS = 0.75  # share of its parallelogram that a face fills, with corners blurred away
 _MOST_ELONGATION = 2.0
 _AREA_RATIO = 2.5
@@ -53,7 +54,7 @@ def _squares(survey: Survey) -> tuple[Floats, Floats]:
     """Give the centres of the square faces, N x 2, and their two sides as rows, N x 2 x 2."""
     centres, sides = [], []
     taken = np.zeros(survey.size[::-1], np.float32)  # the area of the square found at each place
-    for face in survey.faces():
+    for face in survey.faces(_LEAST_AREA):
         x, y = face.centre.astype(int)
         repeated = 1 / _AREA_RATIO < taken[y, x] / face.area < _AREA_RATIO
         if not repeated and (found := _sides_if_square(face)) is not None:
@@ -69,12 +70,12 @@ def _sides_if_square(face: Face) -> Floats | None:
     if variances[1] > _MOST_ELONGATION**2 * variances[0]:
         return None
     stretch = axes * np.sqrt(variances)
-    rim = (face.outline - face.centre) @ np.linalg.inv(stretch).T @ (1, 1j)
+    rim = (face.outline - face.centre) @ (axes / np.sqrt(variances)) @ (1, 1j)
     # Corners reach furthest, and their fourth powers all point one way.
     turn = np.angle(-np.sum(rim**4)) / 4
     ways = np.exp(1j * (turn + np.array([0, np.pi / 2])))
     spans = ways * np.ptp((rim[:, None] / ways).real, axis=0)
-    sides = np.c_[spans.real, spans.imag] @ stretch.T
+    sides = spans.view(float).reshape(2, 2) @ stretch.T
     return sides if face.area > _LEAST_SQUARENESS * abs(np.linalg.det(sides)) else None
 
 

@@ -16,7 +16,7 @@ _LONG_SIDE = 640
 _TOE = 0.1  # of the picture's white: keeps the logarithm from magnifying noise in the blacks
 _EDGE_STEPS = (0.08, 0.16, 0.32)  # in log brightness: no one step suits both noise and faint edges
 _UNIT = 1 / 64  # of log brightness, as held in 8 bits
-_LEAST_AREA = 16  # pixels of the reduced picture
+_MOST_RAGGEDNESS = 22  # perimeter squared over area; a square's is 16
 _LEAST_FILL = 0.85  # dust leaves holes in a face, but a ring is mostly hole
 
 
@@ -48,18 +48,18 @@ class Survey:
         red, green, blue = cv2.split(cv2.morphologyEx(self._tones, cv2.MORPH_GRADIENT, None))
         self._edges = cv2.max(cv2.max(red, green), blue)
 
-    def faces(self) -> Iterator[Face]:
+    def faces(self, least_area: float) -> Iterator[Face]:
         """Give the compact faces that edges of each strength enclose, most of them repeatedly."""
+        shortest = 3 * np.sqrt(least_area)
         for step in _EDGE_STEPS:
             flat = (self._edges < round(step / _UNIT)).view(np.uint8)
-            _, labels, boxes, _ = cv2.connectedComponentsWithStats(flat, connectivity=4)
-            width, height, area = boxes[:, 2:].T
-            compact = (area >= _LEAST_AREA) & (3 * area > np.maximum(width, height) ** 2)
-            for label in np.flatnonzero(compact[1:]) + 1:
-                left, top, across, down, _ = boxes[label].tolist()
-                region = labels[top : top + down, left : left + across] == label
-                if face := _describe(region, left, top):
-                    yield face
+            for outline in cv2.findContours(flat, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+                if len(outline) < shortest:
+                    continue
+                area = -cv2.contourArea(outline, oriented=True)  # negative round a hole
+                least = max(least_area, len(outline) ** 2 / _MOST_RAGGEDNESS)
+                if area >= least and _is_filled(outline, flat):
+                    yield _describe(outline, area)
 
     @staticmethod
     def tone_of(share_of_white: float) -> float:
@@ -107,13 +107,14 @@ def disc(centres: Floats, radii: Floats | float) -> Floats:
     return centres[:, None] + np.reshape(radii, (-1, 1, 1)) * np.c_[turns.real, turns.imag]
 
 
-def _describe(region: Mask, left: int, top: int) -> Face | None:
-    (outline,), _ = cv2.findContours(
-        region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(left, top)
-    )
-    area = cv2.contourArea(outline)
-    if 30 * area < len(outline) ** 2 or np.count_nonzero(region) < _LEAST_FILL * area:
-        return None  # ragged, since a square's perimeter squared is only 16 areas; or hollow
+def _is_filled(outline: NDArray[np.int32], flat: NDArray[np.uint8]) -> bool:
+    left, top, width, height = cv2.boundingRect(outline)
+    box = flat[top : top + height, left : left + width]
+    inside = cv2.drawContours(np.zeros_like(box), [outline], 0, 1, -1, offset=(-left, -top))
+    return cv2.countNonZero(inside & box) >= _LEAST_FILL * cv2.countNonZero(inside)
+
+
+def _describe(outline: NDArray[np.int32], area: float) -> Face:
     moments = cv2.moments(outline)
     spread = [[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]
     centre = np.array([moments["m10"], moments["m01"]]) / area

@@ -106,7 +106,7 @@ def _alternate(ink: Floats, ticks: Ticks) -> bool:
     """Say whether every other tick is longer, as with inches or halves."""
     near = ink[_near(ticks.band)]
     even, odd = (_rank(near[:, ticks.numbers % 2 == parity], 0.5) for parity in (0, 1))
-    return np.count_nonzero(abs(even - odd) > _INKED) >= _LEAST_LINES
+    return bool(np.sum(abs(even - odd) > _INKED) >= _LEAST_LINES)
 
 
 def _fives(ink: Floats, ticks: Ticks) -> float:

@@ -9,14 +9,14 @@ from phenolens_services.equipment.patches import Floats, Mask, Patch
 from phenolens_services.equipment.rims import find_rims
 from phenolens_services.io.photos import Pixels
 
-_LEAST_RADIUS = 4.5  # pixels of the survey
+_LEAST_AREA = 60  # pixels of the survey
 _LEAST_RADII = 14  # summed over the set, since one or two small discs come by chance
 _PUPIL = 0.2  # of the picture's white
 _MOST_ELONGATION = 1.35
 _MOST_WOBBLE = 0.03  # of the radius, about an ellipse; a square's is 0.1
 _PIXEL_WOBBLE = 0.25  # pixels, from the staircase of an outline
 _SIZE_RATIO = 1.3
-_MOST_TINT = 0.35  # spread of log brightness across the channels
+_MOST_TINT = 0.6  # in log brightness between channels; a clipped standard loses the light's tint
 _REACH = 7  # radii from a clear disc, which is room for two faint ones
 _MOST_UNEVENNESS = 0.2  # in log brightness, over a faint disc
 _FAINT_SIZE = 0.9  # of the clear discs: a holder seen from one side is not centred on its face
@@ -46,7 +46,9 @@ def find_round_standards(picture: Pixels, count: int, specimen: Mask | None = No
 def _clear_discs(survey: Survey) -> Floats:
     """Give x, y and least radius of each round face that is not the holder of a smaller one."""
     rounds = [
-        (radius, *face.centre) for face in survey.faces() if (radius := _radius_if_round(face))
+        (radius, *face.centre)
+        for face in survey.faces(_LEAST_AREA)
+        if (radius := _radius_if_round(face))
     ]
     discs: list[tuple[float, float, float]] = []
     for radius, x, y in sorted(rounds):
@@ -67,15 +69,12 @@ def _faint_discs(clear: Floats, survey: Survey) -> Floats:
     apart = np.linalg.norm(centres[:, None] - known, axis=2).min(axis=1) > 2 * radius
     cores = disc(centres, _CORE * radius)
     darkest, lightest = np.percentile(survey.tones_at(cores).mean(axis=2), (5, 95), axis=1)
-    kept = centres[
-        apart & (lightest - darkest < _MOST_UNEVENNESS) & ~survey.hidden(cores).any(axis=1)
-    ]
+    even = lightest - darkest < _MOST_UNEVENNESS
+    kept = centres[apart & even & ~survey.hidden(cores).any(axis=1)]
     return np.c_[kept, np.full(len(kept), _FAINT_SIZE * radius)]
 
 
 def _radius_if_round(face: Face) -> float | None:
-    if face.area < np.pi * _LEAST_RADIUS**2:
-        return None
     variances, axes = np.linalg.eigh(face.spread)
     short, long = radii = 2 * np.sqrt(variances)
     if long > _MOST_ELONGATION * short:
