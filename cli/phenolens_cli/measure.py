@@ -22,7 +22,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A study.yaml holding any of the options below.",
+    help="A study.yaml: pairs, ruler, standards, specimens, and any of the options below.",
 )
 @click.option("--method", type=click.Choice(_METHODS), help="How to find the specimen.")
 @click.option("--point", "points", type=Numbers("X,Y"), multiple=True, help="On the specimen.")
@@ -49,14 +49,14 @@ def measure(
     """
     from phenolens_services.batch.output import REPORT, TABLE
     from phenolens_services.batch.runner import measure_collection
-    from phenolens_services.batch.study import read_options
+    from phenolens_services.batch.study import read_study
     from phenolens_services.operations.workbench import Workbench
     from phenolens_services.runtime.cpu import leave_cores_to_engines
 
     leave_cores_to_engines()
-    options = read_options(config, {name: value for name, value in given.items() if value})
+    study = read_study(config, {name: value for name, value in given.items() if value})
     with closing(Workbench(model_folders)) as workbench:
-        run = measure_collection(photos, out, workbench, options, progress=show_progress)
+        run = measure_collection(photos, out, workbench, study, progress=show_progress)
 
     files = {"table": str(out / TABLE), "report": str(out / REPORT)}
     if as_json:
@@ -77,11 +77,24 @@ def measure(
 @json_option
 @click.pass_context
 def demo(context: click.Context, out: Path, as_json: bool) -> None:
-    """Generate a sample collection and measure it."""
-    from phenolens_training.sample import write_sample
+    """Generate a collection of visible and UV RAW pairs, and measure it as a bird sees it."""
+    from phenolens.uploads import as_upload
+    from phenolens.vision import VisualModel
+    from phenolens_services.colour.mapping import save_mapping
+    from phenolens_services.operations.mapping import camera_mapping
+    from phenolens_training.sample import write_pairs
 
-    photos = write_sample(out / "sample", count=8)
-    context.invoke(measure, photos=photos, out=out / "results", as_json=as_json)
+    sample = out / "sample"
+    study = write_pairs(sample, count=8)
+    mapping = camera_mapping(as_upload(sample / "camera.csv"), VisualModel())
+    context.invoke(
+        measure,
+        photos=sample / "photos",
+        out=out / "results",
+        model_folders=(save_mapping(mapping, out / "avian-uv", "avian-uv").folder,),
+        config=study,
+        as_json=as_json,
+    )
 
 
 @click.command()

@@ -21,11 +21,11 @@ from phenolens.errors import (
     UnauthorisedError,
     UnreachableError,
 )
-from phenolens.options import Options
+from phenolens.measurement import Measurement
+from phenolens.options import Acuity, Options, Standards
 from phenolens.results import (
     Colour,
     Landmark,
-    Measurement,
     ModelInfo,
     Outline,
     PhotoInfo,
@@ -33,8 +33,11 @@ from phenolens.results import (
     Provenance,
     Segmentation,
 )
+from phenolens.uploads import Pair
+from phenolens.vision import SpectraColours, SpectraOptions
 
 __all__ = [
+    "Acuity",
     "AsyncClient",
     "BusyError",
     "Client",
@@ -48,12 +51,16 @@ __all__ = [
     "Options",
     "Outline",
     "OutputError",
+    "Pair",
     "PhenolensError",
     "PhotoError",
     "PhotoInfo",
     "Pose",
     "Provenance",
     "Segmentation",
+    "SpectraColours",
+    "SpectraOptions",
+    "Standards",
     "UnauthorisedError",
     "UnreachableError",
     "__version__",

@@ -6,11 +6,10 @@ import random
 from typing import Any
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from phenolens.contract import API_PREFIX, NPZ_MEDIA_TYPE, ErrorBody, Upload
+from phenolens.contract import API_PREFIX, NPZ_MEDIA_TYPE, ErrorBody, Files
 from phenolens.errors import InputError, PhenolensError, UnreachableError
-from phenolens.options import Options
 from phenolens.results import ModelInfo
 
 MODEL_LIST = TypeAdapter(list[ModelInfo])
@@ -36,10 +35,14 @@ def session_settings(url: str, token: str | None, timeout_s: float) -> dict[str,
     }
 
 
-def operation_arguments(photo: Upload, options: Options) -> dict[str, Any]:
+def operation_arguments(files: Files, options: BaseModel) -> dict[str, Any]:
     """Give the arguments of the request that runs an operation."""
     return {
-        "files": {"photo": (photo.name, photo.content)},
+        "files": [
+            (field.name, (upload.name, upload.content))
+            for field, uploads in files.items()
+            for upload in uploads
+        ],
         "data": {"options": options.model_dump_json(exclude_defaults=True)},
         "headers": {"Accept": NPZ_MEDIA_TYPE},
     }

@@ -4,17 +4,30 @@ import asyncio
 import itertools
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import httpx
+from pydantic import BaseModel
 
 from phenolens import _http
 from phenolens._local import ModelFolders, open_local_backend
-from phenolens.contract import LANDMARKS, MEASURE, SEGMENT, Operation, ResultT, unpack_result
+from phenolens.contract import (
+    LANDMARKS,
+    MEASURE,
+    SEGMENT,
+    SPECTRA,
+    Files,
+    Operation,
+    ResultT,
+    unpack_result,
+)
 from phenolens.errors import InputError
+from phenolens.measurement import Measurement
 from phenolens.options import Options
-from phenolens.results import Measurement, ModelInfo, Pose, Segmentation
-from phenolens.uploads import PhotoSource, as_upload
+from phenolens.results import ModelInfo, Pose, Segmentation
+from phenolens.uploads import FileSource, PhotoSource, photo_files, spectra_files
+from phenolens.vision import SpectraColours, SpectraOptions
 
 T = TypeVar("T")
 
@@ -40,15 +53,21 @@ class AsyncClient:
 
     async def segment(self, photo: PhotoSource, options: Options | None = None) -> Segmentation:
         """Find the specimen."""
-        return await self._run(SEGMENT, photo, options or Options())
+        return await self._run(SEGMENT, partial(photo_files, photo), options or Options())
 
     async def landmarks(self, photo: PhotoSource, options: Options | None = None) -> Pose:
         """Place the landmarks of a pose model."""
-        return await self._run(LANDMARKS, photo, options or Options())
+        return await self._run(LANDMARKS, partial(photo_files, photo), options or Options())
 
     async def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""
-        return await self._run(MEASURE, photo, options or Options())
+        return await self._run(MEASURE, partial(photo_files, photo), options or Options())
+
+    async def spectra(
+        self, files: FileSource | Iterable[FileSource], options: SpectraOptions | None = None
+    ) -> SpectraColours:
+        """Give the colours of reflectance spectra to an eye, and the distances between them."""
+        return await self._run(SPECTRA, partial(spectra_files, files), options or SpectraOptions())
 
     async def models(self) -> list[ModelInfo]:
         """List the models that answer this client."""
@@ -98,12 +117,12 @@ class AsyncClient:
         await self.aclose()
 
     async def _run(
-        self, operation: Operation[ResultT], photo: PhotoSource, options: Options
+        self, operation: Operation[ResultT], read: Callable[[], Files], options: BaseModel
     ) -> ResultT:
-        upload = await asyncio.to_thread(as_upload, photo)
+        files = await asyncio.to_thread(read)
         if self._local:
-            return await asyncio.to_thread(self._local.run, operation, upload, options)
-        arguments = _http.operation_arguments(upload, options)
+            return await asyncio.to_thread(self._local.run, operation, files, options)
+        arguments = _http.operation_arguments(files, options)
         content = await self._send("POST", operation.name, **arguments)
         return await asyncio.to_thread(unpack_result, content, operation.result)
 

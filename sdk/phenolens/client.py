@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
 import httpx
+from pydantic import BaseModel
 
 from phenolens import _http
 from phenolens._local import ModelFolders, open_local_backend
@@ -15,16 +16,19 @@ from phenolens.contract import (
     LANDMARKS,
     MEASURE,
     SEGMENT,
+    SPECTRA,
     Backend,
+    Files,
     Operation,
     ResultT,
-    Upload,
     unpack_result,
 )
 from phenolens.errors import InputError
+from phenolens.measurement import Measurement
 from phenolens.options import Options
-from phenolens.results import Measurement, ModelInfo, Pose, Segmentation
-from phenolens.uploads import PhotoSource, as_upload
+from phenolens.results import ModelInfo, Pose, Segmentation
+from phenolens.uploads import FileSource, PhotoSource, photo_files, spectra_files
+from phenolens.vision import SpectraColours, SpectraOptions
 
 T = TypeVar("T")
 
@@ -33,7 +37,8 @@ class Client:
     """Runs operations on the server at `url`, or in this process if there is no URL.
 
     A photo is a path, the bytes of a file, or a uint8 or uint16 array of sRGB pixels
-    (height x width, with 1, 3 or 4 channels). A client may be shared between threads.
+    (height x width, with 1, 3 or 4 channels), or a `Pair` of these. A client may be shared
+    between threads.
 
     Args:
         url: The server, such as `http://127.0.0.1:3000`.
@@ -63,15 +68,21 @@ class Client:
 
     def segment(self, photo: PhotoSource, options: Options | None = None) -> Segmentation:
         """Find the specimen."""
-        return self._backend.run(SEGMENT, as_upload(photo), options or Options())
+        return self._backend.run(SEGMENT, photo_files(photo), options or Options())
 
     def landmarks(self, photo: PhotoSource, options: Options | None = None) -> Pose:
         """Place the landmarks of a pose model."""
-        return self._backend.run(LANDMARKS, as_upload(photo), options or Options())
+        return self._backend.run(LANDMARKS, photo_files(photo), options or Options())
 
     def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""
-        return self._backend.run(MEASURE, as_upload(photo), options or Options())
+        return self._backend.run(MEASURE, photo_files(photo), options or Options())
+
+    def spectra(
+        self, files: FileSource | Iterable[FileSource], options: SpectraOptions | None = None
+    ) -> SpectraColours:
+        """Give the colours of reflectance spectra to an eye, and the distances between them."""
+        return self._backend.run(SPECTRA, spectra_files(files), options or SpectraOptions())
 
     def models(self) -> list[ModelInfo]:
         """List the models that answer this client."""
@@ -115,8 +126,8 @@ class _Server:
         self._session = session
         self._retries = retries
 
-    def run(self, operation: Operation[ResultT], photo: Upload, options: Options) -> ResultT:
-        content = self._send("POST", operation.name, **_http.operation_arguments(photo, options))
+    def run(self, operation: Operation[ResultT], files: Files, options: BaseModel) -> ResultT:
+        content = self._send("POST", operation.name, **_http.operation_arguments(files, options))
         return unpack_result(content, operation.result)
 
     def models(self) -> list[ModelInfo]:

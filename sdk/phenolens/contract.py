@@ -3,13 +3,17 @@
 import io
 import json
 import zipfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
+from pydantic import BaseModel
 
+from phenolens.measurement import Measurement
 from phenolens.options import Options
-from phenolens.results import Measurement, ModelInfo, Pose, Record, Segmentation
+from phenolens.results import ModelInfo, Pose, Record, Segmentation
+from phenolens.vision import SpectraColours, SpectraOptions
 
 API_PREFIX = "/v1"
 NPZ_MEDIA_TYPE = "application/x-npz"
@@ -19,18 +23,38 @@ ResultT = TypeVar("ResultT", bound=Record)
 
 
 @dataclass(frozen=True)
+class FileField:
+    """A file that an operation takes, or several of one kind."""
+
+    name: str
+    description: str
+    required: bool = True
+    repeated: bool = False
+
+
+PHOTO = FileField("photo", "JPEG, PNG, TIFF, WebP, RAW or .npy")
+UV = FileField("uv", "The same scene in ultraviolet", required=False)
+SPECTRA_FILES = FileField("spectra", "CSV, or Ocean Optics or Avantes exports", repeated=True)
+
+
+@dataclass(frozen=True)
 class Operation(Generic[ResultT]):
-    """Something that can be asked about a photo."""
+    """Something that can be asked about some files."""
 
     name: str
     result: type[ResultT]
     summary: str
+    files: tuple[FileField, ...] = (PHOTO, UV)
+    options: type[BaseModel] = Options
 
 
 SEGMENT = Operation("segment", Segmentation, "Find the specimen in a photo")
 MEASURE = Operation("measure", Measurement, "Find the specimen and measure it")
 LANDMARKS = Operation("landmarks", Pose, "Place the landmarks of a pose model")
-OPERATIONS = (SEGMENT, LANDMARKS, MEASURE)
+SPECTRA = Operation(
+    "spectra", SpectraColours, "Give spectra an eye's colours", (SPECTRA_FILES,), SpectraOptions
+)
+OPERATIONS = (SEGMENT, LANDMARKS, MEASURE, SPECTRA)
 
 
 @dataclass(frozen=True)
@@ -41,10 +65,13 @@ class Upload:
     content: bytes
 
 
+Files = Mapping[FileField, Sequence[Upload]]
+
+
 class Backend(Protocol):
     """Whatever runs operations for a client: a server, or this process."""
 
-    def run(self, operation: Operation[ResultT], photo: Upload, options: Options) -> ResultT: ...
+    def run(self, operation: Operation[ResultT], files: Files, options: BaseModel) -> ResultT: ...
 
     def models(self) -> list[ModelInfo]: ...
 

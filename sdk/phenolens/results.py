@@ -133,13 +133,3 @@ class Colour(Record):
     lab_mean: tuple[float, float, float]
     """CIE L*, a* and b*, for a D65 white."""
     lab_sd: tuple[float, float, float]
-
-
-class Measurement(Segmentation):
-    """A specimen's mask and what was measured inside it. An empty scene has no measurements."""
-
-    outline: Outline | None
-    colour: Colour | None
-    class_areas_px: dict[str, int]
-    landmarks: tuple[Landmark, ...]
-    """Empty without a pose model."""

@@ -2,24 +2,49 @@
 
 import io
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from phenolens.contract import Upload
+from phenolens.contract import PHOTO, SPECTRA_FILES, UV, Files, Upload
 from phenolens.errors import LimitError, PhotoError
 
-PhotoSource = str | os.PathLike[str] | bytes | NDArray[Any]
+FileSource = str | os.PathLike[str] | bytes
+ImageSource = FileSource | NDArray[Any]
 
 MAX_FILE_BYTES = 2 * 1024**3
 
 
-def as_upload(photo: PhotoSource) -> Upload:
+class Pair(NamedTuple):
+    """A visible photo, and a UV photo of the same scene."""
+
+    visible: ImageSource
+    uv: ImageSource
+
+
+PhotoSource = ImageSource | Pair
+
+
+def photo_files(photo: PhotoSource) -> Files:
+    """Give the files of an operation on a photo or a pair."""
+    if isinstance(photo, Pair):
+        return {PHOTO: [as_upload(photo.visible)], UV: [as_upload(photo.uv, "UV photo")]}
+    return {PHOTO: [as_upload(photo)]}
+
+
+def spectra_files(files: FileSource | Iterable[FileSource]) -> Files:
+    """Give the files of an operation on spectra."""
+    sources = [files] if isinstance(files, str | os.PathLike | bytes) else files
+    return {SPECTRA_FILES: [as_upload(file, f"file {n}") for n, file in enumerate(sources, 1)]}
+
+
+def as_upload(photo: ImageSource, unnamed: str = "photo") -> Upload:
     """Read a path, or wrap a file's bytes or an array of sRGB pixels."""
     if isinstance(photo, bytes):
-        return Upload("photo", photo)
+        return Upload(unnamed, photo)
     if isinstance(photo, np.ndarray):
         buffer = io.BytesIO()
         np.save(buffer, photo, allow_pickle=False)

@@ -7,16 +7,16 @@ from contextlib import closing
 
 import pytest
 
-from phenolens import InputError, Options, OutputError
+from phenolens import InputError, OutputError
 from phenolens_services.batch import work
 from phenolens_services.batch.output import OutputFolder
 from phenolens_services.batch.runner import measure_collection
-from phenolens_services.batch.study import read_options
+from phenolens_services.batch.study import Study, read_study
 from phenolens_services.operations import common
 from phenolens_services.operations.workbench import Workbench
 from tests.support import COMMAND, blob, encode, read_mask, read_rows, run
 
-THRESHOLD = Options(method="threshold")
+THRESHOLD = Study(method="threshold")
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +103,7 @@ def test_a_rerun_does_only_what_changed(measure, photos, out, monkeypatch):
 
     monkeypatch.setattr(common, "ALGORITHM", common.ALGORITHM + 1)
     assert measure(photos, out).reused == 0
-    assert measure(photos, out, Options(method="region-growing")).reused == 0
+    assert measure(photos, out, Study(method="region-growing")).reused == 0
 
 
 def test_no_result_outlives_its_photo(measure, photos, out):
@@ -182,12 +182,10 @@ def test_the_command_line_overrides_the_study_file(tmp_path):
     study.write_bytes(
         "method: chan-vese\r\norientation: EXIF\r\npoints: [[1, 2]]\r\n".encode("utf-8-sig")
     )
-    assert read_options(study, {"method": "threshold"}) == Options(
-        method="threshold", points=((1, 2),)
-    )
+    assert read_study(study, {"method": "threshold"}) == Study(method="threshold", points=((1, 2),))
     study.write_text("metod: auto")
     with pytest.raises(InputError, match=r"study\.yaml: metod"):
-        read_options(study, {})
+        read_study(study, {})
 
 
 def test_a_fault_of_ours_on_one_photo_costs_one_row(measure, photos, out, monkeypatch):

@@ -15,6 +15,8 @@ class Objective(nn.Module):
     """A network with its loss. Called, it gives the outputs that are exported."""
 
     outputs: ClassVar[tuple[str, ...]]
+    sigma: ClassVar[float] = 0
+    """The width, in cells, of the peaks that a pose network learns."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
@@ -50,7 +52,7 @@ class Heatmaps(Objective):
     """He et al.'s (2023) Gaussians, by squared error. An absent point has an empty map."""
 
     outputs = ("heatmaps", "presence")
-    _SIGMA = 2
+    sigma = 2
     _FAINTEST_PEAK = 0.15
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
@@ -59,7 +61,7 @@ class Heatmaps(Objective):
 
     def loss(self, pictures: Tensor, targets: Tensor) -> Tensor:
         stages = torch.stack(self.network(pictures)).float()
-        return (stages - _gaussians(targets, stages, self._SIGMA)).square().mean()
+        return (stages - _gaussians(targets, stages, self.sigma)).square().mean()
 
 
 class Chances(Objective):
@@ -69,7 +71,7 @@ class Chances(Objective):
     """
 
     outputs = ("heatmaps", "presence")
-    _SIGMA = 1.25
+    sigma = 1.25
     _DISTANCE_WEIGHT = 2.0
     _ABSENT_LOGIT = 6.0
 
@@ -77,12 +79,12 @@ class Chances(Objective):
         logits = self.network(pictures)[-1]
         chances = self._log_chances(logits).exp()
         # Scaled so that a map as sharp as its target peaks at 1.
-        maps = chances[..., :-1].reshape(logits.shape) * (2 * math.pi * self._SIGMA**2)
+        maps = chances[..., :-1].reshape(logits.shape) * (2 * math.pi * self.sigma**2)
         return maps, 1 - chances[..., -1]
 
     def loss(self, pictures: Tensor, targets: Tensor) -> Tensor:
         logits = self.network(pictures)[-1].float()
-        cells = _gaussians(targets, logits, self._SIGMA).flatten(2)
+        cells = _gaussians(targets, logits, self.sigma).flatten(2)
         truth = torch.cat([cells, targets[..., :1].isnan().float()], dim=2)
         entropy = -(functional.normalize(truth, p=1, dim=2) * self._log_chances(logits)).sum(2)
         return (entropy + self._DISTANCE_WEIGHT * _miss(logits, targets)).mean()

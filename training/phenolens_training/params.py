@@ -17,6 +17,7 @@ from pydantic import (
 
 from phenolens.errors import InputError, describe_faults
 from phenolens_services.io.labels import LabelOptions
+from phenolens_services.io.photos.pairs import PairNames
 
 PARAMS = "params.yaml"
 
@@ -39,8 +40,8 @@ class DataParams(Section):
     model_labelled: bool = False
     """Whether a model made the labels. Metrics then say so."""
     label_options: LabelOptions = LabelOptions()
-    uv_names: tuple[str, str] | None = None
-    """Text in a photo's name, and what replaces it in its UV partner's: three more channels."""
+    pairs: PairNames | None = None
+    """How to find each photo's UV partner, which gives three more channels."""
     specimen_pattern: re.Pattern[str] | None = None
     """A regular expression whose first group, in a file's name, is its specimen."""
     group_patterns: dict[str, re.Pattern[str]] = {}
@@ -100,8 +101,8 @@ class ModelParams(Section):
         unfit = ("deeplabv3plus",) if self.data.task == "pose" else ("hourglass", "cpm")
         if self.train.architecture in unfit:
             raise ValueError(f"{self.train.architecture} is not for {self.data.task}")
-        if self.data.uv_names and self.train.architecture != "deeplabv3plus":
-            raise ValueError("only deeplabv3plus takes uv_names")
+        if self.data.pairs and self.train.architecture != "deeplabv3plus":
+            raise ValueError("only deeplabv3plus takes UV pairs")
         if self.train.holdout == 1 or (self.evaluate.cross_validate and not self.train.holdout):
             raise ValueError("holdout must be 2 or more to leave photos on both sides")
         return self

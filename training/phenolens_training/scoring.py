@@ -23,6 +23,8 @@ class Score:
     parts: dict[str, Measures]
     """By class or point."""
     badness: float
+    colours: NDArray[np.float64] | None = None
+    """For points: those of `colour_check.point_colours`."""
 
 
 def score_mask(

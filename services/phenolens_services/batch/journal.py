@@ -6,30 +6,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from phenolens.errors import OutputError
+from phenolens_services.batch.jobs import Job
 from phenolens_services.batch.table import Row
 from phenolens_services.runtime.store import hash_file
 
 FORMAT_VERSION = 1
 
+_HASHED = {"file": "photo_sha256", "uv_file": "uv_sha256"}
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS results (
     name TEXT PRIMARY KEY,
-    sha256 TEXT,             -- of the photo; NULL for a failure, which is always tried again
-    stamp TEXT NOT NULL,     -- the file's size, times and inode when it had that hash
+    content TEXT,            -- each file's name and hash; NULL for a failure, which is tried again
+    stamp TEXT NOT NULL,     -- their sizes, times and inodes when they had those hashes
     recipe TEXT NOT NULL,    -- hash of the settings, models, engines and algorithm version
     row TEXT NOT NULL        -- JSON
 );
 PRAGMA user_version = {FORMAT_VERSION};
 """
-
-
-def stamp_of(path: Path) -> str:
-    """Describe a file so that any write to it shows, without reading it."""
-    try:
-        status = path.stat()
-    except OSError:
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 class Journal:
@@ -47,21 +40,22 @@ class Journal:
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _SCHEMA
         )
 
-    def is_current(self, name: str, path: Path) -> bool:
-        """Say whether the photo's row was made from this content, by this recipe."""
-        query = "SELECT sha256, stamp FROM results WHERE name = ? AND recipe = ?"
-        sha256, known = self._database.execute(query, (name, self._recipe)).fetchone() or (None, "")
-        stamp = stamp_of(path)
-        if not sha256 or not stamp:
+    def is_current(self, job: Job) -> bool:
+        """Say whether the job's row was made from this content, by this recipe."""
+        query = "SELECT content, stamp FROM results WHERE name = ? AND recipe = ?"
+        found = self._database.execute(query, (job.name, self._recipe)).fetchone()
+        content, known = found or (None, "")
+        stamp = job.stamp()
+        if job.fault or not content or not stamp:
             return False
         if stamp == known:
             return True
         try:
-            if hash_file(path) != sha256:
+            if {name: hash_file(path) for name, path in job.files.items()} != json.loads(content):
                 return False
         except OSError:
             return False
-        self._database.execute("UPDATE results SET stamp = ? WHERE name = ?", (stamp, name))
+        self._database.execute("UPDATE results SET stamp = ? WHERE name = ?", (stamp, job.name))
         return True
 
     def forget(self, names: list[str]) -> None:
@@ -70,8 +64,15 @@ class Journal:
         self._database.executemany("DELETE FROM results WHERE name = ?", zip(names))
         self._database.execute("COMMIT")
 
-    def record(self, name: str, stamp: str, row: Row) -> None:
-        values = (name, row.get("photo_sha256"), stamp, self._recipe, json.dumps(row))
+    def record(self, stamp: str, row: Row) -> None:
+        hashes = {row[name]: row[sha256] for name, sha256 in _HASHED.items() if sha256 in row}
+        values = (
+            row["file"],
+            json.dumps(hashes) if hashes else None,
+            stamp,
+            self._recipe,
+            json.dumps(row),
+        )
         self._database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", values)
 
     def rows(self, names: list[str]) -> Iterator[Row]:

@@ -6,34 +6,17 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from phenolens.errors import OutputError
 from phenolens.formats.cells import protect_path, protect_text
 from phenolens.formats.tps import TpsRecord, flip_y, format_tps
 from phenolens_services.batch.output import OutputFolder
 from phenolens_services.batch.table import Row
 from phenolens_services.io.atomic import replacing
-from phenolens_services.io.photos.folders import OWN_FOLDER
 
-_TABLE, _TPS = "landmarks.csv", "landmarks.tps"
-_RECEIPT = f"{OWN_FOLDER}/wrote-landmarks"  # labels often have these names too
-
-
-def clear_landmarks(folder: OutputFolder, *, needed: bool) -> None:
-    """Remove an earlier run's landmarks. Files of the same names that are not ours stay."""
-    ours = (folder.root / _RECEIPT).exists()
-    for path in (folder.root / _TABLE, folder.root / _TPS):
-        if ours:
-            path.unlink(missing_ok=True)
-        elif needed and path.exists():
-            raise OutputError(
-                f"{path}: Phenolens did not write this. Choose another output folder."
-            )
-    (folder.root / _RECEIPT).unlink(missing_ok=True)
+_TABLE, _TPS = LANDMARK_FILES = ("landmarks.csv", "landmarks.tps")
 
 
 def write_landmarks(folder: OutputFolder, rows: Iterable[Row]) -> None:
     """Write both files, in one pass over the rows."""
-    (folder.root / _RECEIPT).touch()
     with (
         replacing(folder.root / _TABLE) as table_draft,
         replacing(folder.root / _TPS) as tps_draft,
@@ -55,4 +38,5 @@ def _record(row: Row) -> TpsRecord:
         points=flip_y(points, row["photo_height_px"]).round(3),
         image=row["file"],
         id=str(PurePosixPath(row["file"]).with_suffix("")),
+        scale=1 / row["px_per_mm"] if row.get("px_per_mm") else None,
     )

@@ -21,7 +21,10 @@ REPORT = "report.html"
 RUN = "run.json"
 MASKS = "masks"
 OVERLAYS = "overlays"
-_NAMES = (TABLE, REPORT, RUN, MASKS, OVERLAYS)
+CONES = "cones"
+COLOURS = "colours.csv"
+MEANS = "means.csv"
+_NAMES = (TABLE, REPORT, RUN, MASKS, OVERLAYS, CONES)
 
 _RUNS_OF_EQUAL_PIXELS = (
     *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
@@ -45,18 +48,33 @@ class OutputFolder:
     def overlay(self, name: str) -> Path:
         return self.root / OVERLAYS / f"{name}.jpg"
 
-    def write_pictures(self, name: str, mask: NDArray[np.uint8], overlay: Pixels) -> None:
-        write_atomically(self.mask(name), cv2.imencode(".png", mask, _RUNS_OF_EQUAL_PIXELS)[1].data)
-        encoded = cv2.imencode(".jpg", overlay[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 85))[1]
-        write_atomically(self.overlay(name), encoded.data)
+    def false_colour(self, name: str) -> Path:
+        return self.root / OVERLAYS / f"{name}.uv.jpg"
 
-    def has_pictures(self, name: str) -> bool:
-        return self.mask(name).is_file() and self.overlay(name).is_file()
+    def cone_image(self, name: str) -> Path:
+        return self.root / CONES / f"{name}.tif"
+
+    def pictures(self, name: str) -> list[Path]:
+        """List those of a photo's pictures that exist."""
+        paths = self.mask(name), self.overlay(name), self.false_colour(name), self.cone_image(name)
+        return [path for path in paths if os.path.lexists(path)]
 
     def remove_pictures(self, name: str) -> None:
-        for path in (self.mask(name), self.overlay(name)):
-            if os.path.lexists(path):
-                path.unlink()
+        for path in self.pictures(name):
+            path.unlink()
+
+    def reserve(self, name: str, *, needed: bool) -> None:
+        """Clear a file that only some runs write. Someone else's file of that name stays."""
+        path, receipt = self.root / name, self.root / OWN_FOLDER / f"wrote-{name}"
+        if receipt.exists():
+            path.unlink(missing_ok=True)
+            receipt.unlink()
+        if needed and os.path.lexists(path):
+            raise OutputError(
+                f"{path}: Phenolens did not write this. Choose another output folder."
+            )
+        if needed:
+            receipt.touch()
 
     @contextmanager
     def claimed(self, photos: Path) -> Iterator[None]:
@@ -94,3 +112,14 @@ class OutputFolder:
             raise OutputError(
                 f"{self.root}: another run is writing there. Wait for it, or choose another folder."
             ) from None
+
+
+def write_mask(path: Path, mask: NDArray[np.uint8]) -> None:
+    """Write classes as PNG."""
+    write_atomically(path, cv2.imencode(".png", mask, _RUNS_OF_EQUAL_PIXELS)[1].data)
+
+
+def write_jpeg(path: Path, pixels: Pixels) -> None:
+    """Write a picture that is only for looking at."""
+    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    write_atomically(path, cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, 85))[1].data)

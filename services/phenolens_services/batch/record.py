@@ -4,8 +4,9 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from phenolens.options import Options
 from phenolens.results import Provenance
+from phenolens.vision import VisualRecord
+from phenolens_services.batch.study import Study
 from phenolens_services.runtime.machine import Machine, describe_machine
 
 
@@ -18,10 +19,12 @@ class RunRecord(BaseModel):
     seconds: float | None = None
     """None until the run has finished."""
     found: int
+    """Photos, counting a pair as one."""
     reused: int
     """How many photos already had a current result."""
     ignored: dict[str, int]
     statuses: dict[str, int] = {"ok": 0, "flagged": 0, "failed": 0}
-    settings: Options
+    settings: Study
     provenance: Provenance
+    visual_model: VisualRecord | None = None
     machine: Machine = Field(default_factory=describe_machine)

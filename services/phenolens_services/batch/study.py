@@ -8,22 +8,32 @@ from pydantic import ValidationError
 
 from phenolens.errors import InputError, LimitError, describe_faults
 from phenolens.options import Options
+from phenolens_services.io.photos.pairs import PairNames
 
 _MAX_BYTES = 100_000
 
 
-def read_options(study: Path | None, overrides: dict[str, Any]) -> Options:
+class Study(Options):
+    """The options for each photo, and what is known of the collection."""
+
+    pairs: PairNames | Path | None = None
+    """How visible and UV photos are named, or a table of them."""
+    specimens: Path | None = None
+    """A table of each photo's species, sex and view."""
+
+
+def read_study(path: Path | None, overrides: dict[str, Any]) -> Study:
     """Combine a study file, if there is one, with options that take precedence over it."""
     try:
-        return Options.model_validate((_read_study(study) if study else {}) | overrides)
+        return Study.model_validate((_read_fields(path) if path else {}) | overrides)
     except ValidationError as error:
         raise InputError(
-            f"{study or 'options'}: {describe_faults(error.errors())}. "
-            f"The options are {', '.join(Options.model_fields)}."
+            f"{path or 'options'}: {describe_faults(error.errors())}. "
+            f"The options are {', '.join(Study.model_fields)}."
         ) from None
 
 
-def _read_study(path: Path) -> dict[str, Any]:
+def _read_fields(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise LimitError(f"{path}: a study file has at most {_MAX_BYTES:,} bytes.")
@@ -32,4 +42,5 @@ def _read_study(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: cannot read this as YAML ({error}).") from None
     if not isinstance(fields, dict):
         raise InputError(f"{path}: expected lines such as `method: auto`.")
-    return fields
+    tables = [name for name in ("pairs", "specimens") if isinstance(fields.get(name), str)]
+    return fields | {name: path.parent / fields[name] for name in tables}

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from phenolens.formats.cells import protect_path, protect_text
-from phenolens.results import Measurement, ModelInfo, Outline
+from phenolens.measurement import Measurement
+from phenolens.results import ModelInfo, Outline
+from phenolens_services.batch.columns import study_cells
 from phenolens_services.io.atomic import replacing
 
 Row = dict[str, Any]
@@ -24,7 +26,7 @@ _COLUMNS = (
     *(column for columns in _COLOUR_COLUMNS.values() for column in columns),
     *("colour_space", "photo_width_px", "photo_height_px", "photo_sha256", "method", "models"),
 )
-_DECIMALS = 4
+_DIGITS = 4  # after the point, or significant ones in a number under 1
 
 
 def columns_for(models: Iterable[ModelInfo]) -> list[str]:
@@ -56,6 +58,7 @@ def row_of(result: Measurement) -> Row:
         "method": result.provenance.method,
         "models": " ".join(f"{model.name}@{model.version}" for model in result.provenance.models),
         **dict(result.outline or {}),
+        **study_cells(result),
     }
     if len(result.classes) > 1:
         row |= {_area_column(name): area for name, area in result.class_areas_px.items()}
@@ -72,6 +75,11 @@ def row_of(result: Measurement) -> Row:
 def failed_row(name: str, message: str) -> Row:
     """Make the row of a photo that could not be measured."""
     return {"file": name, "status": "failed", "message": message.removeprefix(f"{name}: ")}
+
+
+def flagged(row: Row, doubt: str) -> Row:
+    """Give a measured photo's row with one more doubt."""
+    return row | {"status": "flagged", "message": "; ".join(filter(None, (row["message"], doubt)))}
 
 
 def write_table(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
@@ -91,11 +99,13 @@ def appending(path: Path, columns: list[str]) -> Iterator[Callable[[Row], None]]
 
 
 def _cells(row: Row) -> Row:
-    cells = {column: _cell(value) for column, value in row.items()}
-    return cells | {"file": protect_path(row["file"])}
+    paths = {column: protect_path(row[column]) for column in ("file", "uv_file") if column in row}
+    return {column: _cell(value) for column, value in row.items()} | paths
 
 
 def _cell(value: object) -> object:
     if isinstance(value, float):
-        return round(value, _DECIMALS)
+        return round(value, _DIGITS) if abs(value) >= 1 else float(f"{value:.{_DIGITS}g}")
+    if isinstance(value, bool):
+        return int(value)
     return protect_text(value) if isinstance(value, str) else value

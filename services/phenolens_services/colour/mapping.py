@@ -31,6 +31,8 @@ class ConeMapping(BaseModel):
     visual_model: VisualRecord
     fitted_on: dict[str, str]
     """The camera, light and spectra, or the chart."""
+    linearised: bool = False
+    """Whether it is for rendered files, such as JPEGs, whose channels the camera has mixed."""
     samples: int
     held_out_r2: dict[str, float]
     """Of each output, on samples that played no part in choosing or fitting the terms."""

@@ -4,7 +4,8 @@ These are FastAPI routes, not BentoML's own: those take a URL in place of a file
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from inspect import Parameter, Signature
+from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, File, Form, Header, Response, UploadFile
@@ -16,23 +17,16 @@ from phenolens.contract import (
     OPERATIONS,
     Backend,
     ErrorBody,
+    FileField,
     Operation,
     Upload,
     pack_result,
 )
 from phenolens.errors import InputError, describe_faults
-from phenolens.options import Options
 from phenolens.results import ModelInfo
 from phenolens_services.http.errors import translate_errors
 from phenolens_services.runtime.cpu import usable_cores
 
-_OPTIONS_FIELD = Form(
-    description="A JSON object, with any of: " + ", ".join(Options.model_fields),
-    json_schema_extra={
-        "contentMediaType": "application/json",
-        "contentSchema": Options.model_json_schema(),
-    },
-)
 _RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {
         "description": f"JSON without arrays or, with `Accept: {NPZ_MEDIA_TYPE}`, an npz archive "
@@ -68,24 +62,50 @@ def create_app(backend: Callable[[], Backend]) -> FastAPI:
 def _endpoint(
     operation: Operation[Any], backend: Callable[[], Backend], running: CapacityLimiter
 ) -> Callable[..., Any]:
-    async def endpoint(
-        photo: Annotated[UploadFile, File(description="JPEG, PNG, TIFF, WebP, RAW or .npy")],
-        options: Annotated[str, _OPTIONS_FIELD] = "{}",
-        accept: Annotated[str, Header(include_in_schema=False)] = "",
-    ) -> Response:
+    async def endpoint(options: str, accept: str, **sent: Any) -> Response:
         try:
-            parsed = Options.model_validate_json(options)
+            parsed = operation.options.model_validate_json(options)
         except ValidationError as error:
             raise InputError(f"options: {describe_faults(error.errors())}") from None
         workbench = backend()
 
         def answer() -> Response:
-            upload = Upload(photo.filename or "photo", photo.file.read())
-            result = workbench.run(operation, upload, parsed)
+            files = {field: _read(field, sent[field.name]) for field in operation.files}
+            result = workbench.run(operation, files, parsed)
             if NPZ_MEDIA_TYPE in accept:
                 return Response(pack_result(result), media_type=NPZ_MEDIA_TYPE)
             return Response(result.model_dump_json(), media_type="application/json")
 
         return await to_thread.run_sync(answer, limiter=running)
 
+    endpoint.__signature__ = _signature(operation)  # type: ignore[attr-defined]
     return endpoint
+
+
+def _signature(operation: Operation[Any]) -> Signature:
+    """Give the parameters from which FastAPI parses a request, and documents it."""
+    schema = operation.options.model_json_schema()
+    options = Form(
+        "{}",
+        description="A JSON object, with any of: " + ", ".join(schema["properties"]),
+        json_schema_extra={"contentMediaType": "application/json", "contentSchema": schema},
+    )
+    fields: dict[str, tuple[Any, Any]] = {
+        field.name: (
+            list[UploadFile] if field.repeated else UploadFile,
+            File(... if field.required else None, description=field.description),
+        )
+        for field in operation.files
+    }
+    fields |= {"options": (str, options), "accept": (str, Header("", include_in_schema=False))}
+    return Signature(
+        [
+            Parameter(name, Parameter.KEYWORD_ONLY, annotation=kind, default=source)
+            for name, (kind, source) in fields.items()
+        ]
+    )
+
+
+def _read(field: FileField, sent: UploadFile | list[UploadFile] | None) -> list[Upload]:
+    parts = sent if isinstance(sent, list) else [sent] if sent else []
+    return [Upload(part.filename or field.name, part.file.read()) for part in parts]

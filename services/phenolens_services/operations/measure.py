@@ -1,36 +1,114 @@
 """The `measure` operation."""
 
-import cv2
+from collections.abc import Iterator
+from typing import Any
 
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from phenolens.calibration import Scale
+from phenolens.measurement import Measurement
 from phenolens.options import Options
-from phenolens.results import Measurement, Provenance
+from phenolens.results import Provenance
+from phenolens_services.colour.false_colour import false_colour
 from phenolens_services.colour.summary import summarise_colour
 from phenolens_services.io.photos import Photo
-from phenolens_services.operations.common import common_fields, provenance
-from phenolens_services.operations.landmarks import landmarks
+from phenolens_services.io.resizing import size_of
+from phenolens_services.operations.calibrate import calibrate
+from phenolens_services.operations.colour import (
+    NamedRegion,
+    cone_image,
+    fitting_mapping,
+    measure_colours,
+)
+from phenolens_services.operations.common import common_fields, describe_photo, provenance
+from phenolens_services.operations.landmarks import Placing, place_landmarks
 from phenolens_services.operations.models import Models
+from phenolens_services.operations.scale import measure_scale
 from phenolens_services.operations.segment import segment
+from phenolens_services.pose.regions import box_region, heat_region
 from phenolens_services.segmentation.outline import class_areas, measure_outline
 
 
 def measure(photo: Photo, options: Options, models: Models) -> Measurement:
     """Find the specimen and measure it."""
+    made_by = measure_provenance(options, models)
     found = segment(photo, options, models)
     present = cv2.hasNonZero(found.mask)
-    pose = landmarks(photo, options, models) if models.pose(options) else None
-    if pose and pose.flags != photo.flags and not present:
-        pose = None  # neither model sees a specimen
-    doubts = found.flags + (pose.flags if pose else ())
+    placing = place_landmarks(photo, network) if (network := models.pose(options)) else None
+    if placing and placing.doubts and not present:
+        placing = None  # neither model sees a specimen
+    outline = measure_outline(found.mask) if present else None
+    mask = cv2.resize(found.mask, size_of(photo.pixels), interpolation=cv2.INTER_NEAREST_EXACT)
+    scale, scale_doubts = measure_scale(photo, options, mask > 0, outline)
+    colour, colour_doubts = _colour_fields(
+        photo, options, models, mask, found.classes, placing, scale
+    )
+    doubts = [*found.flags, *(placing.doubts if placing else ()), *scale_doubts, *colour_doubts]
     return Measurement(
-        **dict(found) | common_fields(photo, doubts, measure_provenance(options, models)),
-        outline=measure_outline(found.mask) if present else None,
-        colour=summarise_colour(photo, found.mask) if present else None,
+        **dict(found) | common_fields(photo, doubts, made_by) | colour,
+        outline=outline,
+        colour=summarise_colour(photo, mask),
         class_areas_px=class_areas(found.mask, found.classes) if present else {},
-        landmarks=pose.landmarks if pose else (),
+        landmarks=placing.landmarks if placing else (),
+        scale=scale,
+        uv_photo=describe_photo(photo.uv) if photo.uv else None,
     )
 
 
 def measure_provenance(options: Options, models: Models) -> Provenance:
-    """Say what `measure` will use."""
-    pose = models.pose(options)
-    return provenance(options, [*models.for_mask(options), *([pose] if pose else [])])
+    """Say what `measure` will use, or refuse options that the models cannot serve."""
+    models.check_colour(options)
+    chosen = (models.pose(options), models.mapping(options))
+    return provenance(options, [*models.for_mask(options), *(m for m in chosen if m)])
+
+
+def _colour_fields(
+    photo: Photo,
+    options: Options,
+    models: Models,
+    mask: NDArray[np.uint8],
+    classes: tuple[str, ...],
+    placing: Placing | None,
+    scale: Scale | None,
+) -> tuple[dict[str, Any], list[str]]:
+    """Give the fields of `Measurement` that come of a pair or of standards, and any doubts."""
+    mapping = loaded.mapping if (loaded := models.mapping(options)) else None
+    calibration = calibrate(
+        photo,
+        options.standards,
+        mask > 0,
+        placing.landmarks if placing else (),
+        uv_green=bool(mapping and "uG" in mapping.channels),
+    )
+    fields: dict[str, Any] = {
+        "alignment": calibration.alignment,
+        "standards": calibration.standards,
+    }
+    if calibration.alignment:
+        fields["false_colour"] = false_colour(*calibration.responses.values())
+    if not calibration.photo:
+        return fields, calibration.doubts
+
+    mapping, doubts = fitting_mapping(calibration.photo, mapping)
+    if options.cone_image and mapping:
+        fields["cone_image"] = cone_image(photo, calibration.photo, mapping, options.acuity, scale)
+    if cv2.hasNonZero(mask):
+        regions = _body_regions(placing, options, size_of(mask)) if placing else ()
+        colours = measure_colours(photo, calibration, mapping, mask, classes, regions)
+        fields |= {"calibrated": colours.calibrated, "cells": colours.cells}
+        doubts += colours.doubts
+    return fields, calibration.doubts + doubts
+
+
+def _body_regions(
+    placing: Placing, options: Options, grid: tuple[int, int]
+) -> Iterator[NamedRegion]:
+    standards = options.standards.landmarks if options.standards else ()
+    for point, heatmap in zip(placing.landmarks, placing.heatmaps, strict=True):
+        if point.x is not None and point.name not in standards:
+            square = box_region(np.array([point.x, point.y]), placing.box.photo_size, grid)
+            yield NamedRegion("bbox-20", point.name, square)
+            hot = heat_region(heatmap, placing.sigma, placing.box, grid)
+            yield NamedRegion("heatmap-90", point.name, hot)

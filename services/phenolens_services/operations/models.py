@@ -3,17 +3,38 @@
 import threading
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeVar
 
 from phenolens.errors import InputError, ModelError
 from phenolens.options import Options
+from phenolens.results import ModelInfo
+from phenolens_services.colour.mapping import load_mapping
 from phenolens_services.export.pretrained import fetch_pretrained
+from phenolens_services.operations.common import Loaded
 from phenolens_services.runtime.network import Network
-from phenolens_services.runtime.store import Model, open_models
+from phenolens_services.runtime.store import MAPPING_TASK, Model, open_models
 from phenolens_services.segmentation.pretrained import PretrainedSegmenter
 from phenolens_services.settings import Settings
 
 _PRETRAINED = "pretrained"
-_TASKS = ("segmentation", "pose")
+_TASKS = ("segmentation", "pose", MAPPING_TASK)
+
+LoadedT = TypeVar("LoadedT", bound=Loaded)
+
+
+class LoadedMapping:
+    """A cone mapping, and what results call it."""
+
+    def __init__(self, model: Model) -> None:
+        self.mapping = load_mapping(model)
+        self.info = ModelInfo(
+            name=model.manifest.name,
+            task=MAPPING_TASK,
+            version=model.version,
+            engine="numpy",
+            precision="float64",
+            names=model.manifest.names,
+        )
 
 
 class Models:
@@ -26,7 +47,12 @@ class Models:
         models = {
             model.version: _usable(model) for folder in folders for model in open_models(folder)
         }
-        self._trained = [Network(model, settings) for model in models.values()]
+        self._trained: list[Loaded] = [
+            LoadedMapping(model)
+            if model.manifest.task == MAPPING_TASK
+            else Network(model, settings)
+            for model in models.values()
+        ]
 
     @property
     def pretrained(self) -> PretrainedSegmenter:
@@ -39,7 +65,7 @@ class Models:
 
     def trained_mask(self, options: Options) -> Network | None:
         """Give the trained segmenter, unless the options ask for another way."""
-        network = self._choose("segmentation", options)
+        network = self._choose(Network, "segmentation", options)
         if options.method == "auto" and not options.prompted and _PRETRAINED not in options.models:
             return network
         if network and any(_answers_to(network, pin) for pin in options.models):
@@ -47,7 +73,22 @@ class Models:
         return None
 
     def pose(self, options: Options) -> Network | None:
-        return self._choose("pose", options)
+        return self._choose(Network, "pose", options)
+
+    def mapping(self, options: Options) -> LoadedMapping | None:
+        """Give the cone mapping, which is of use only with standards."""
+        return self._choose(LoadedMapping, MAPPING_TASK, options) if options.standards else None
+
+    def check_colour(self, options: Options) -> None:
+        """Refuse colour options that need a model which is not loaded."""
+        if options.cone_image and not self.mapping(options):
+            raise InputError("cone_image needs a cone mapping. Load one with --model.")
+        known = pose.info.names if (pose := self.pose(options)) else ()
+        for name in options.standards.landmarks if options.standards else ():
+            if name not in known:
+                raise InputError(
+                    f"standards.landmarks: no pose model that is loaded has a point {name!r}."
+                )
 
     def for_mask(self, options: Options) -> tuple[Network, ...]:
         """List the networks that make the mask."""
@@ -55,29 +96,31 @@ class Models:
             return (trained,)
         return self.pretrained.networks_for(options) if options.method == "auto" else ()
 
-    def offered(self) -> list[Network]:
-        """List the trained networks, then the pretrained ones if they make the default mask."""
+    def offered(self) -> list[Loaded]:
+        """List the given models, then the pretrained ones if they make the default mask."""
         return list(dict.fromkeys([*self._trained, *self.for_mask(Options())]))
 
     def warm_up(self) -> None:
         """Load every engine now, so that the first request is as quick as the rest."""
-        for network in self.offered():
-            network(**network.model.probe())
+        for model in self.offered():
+            if isinstance(model, Network):
+                model(**model.model.probe())
 
     def refuse_idle(self, options: Options) -> None:
         """Refuse a run that would silently pass over a model that it was given."""
-        used = (self.trained_mask(options), self.pose(options))
-        idle = [network for network in self._trained if network not in used]
+        used = (self.trained_mask(options), self.pose(options), self.mapping(options))
+        idle = [model for model in self._trained if model not in used]
         if idle and not options.models:
             raise InputError(
-                f"{_label(idle[0])} would not be used: a run takes one model for each task, and a "
-                "prompt or classic method replaces a trained mask. Leave it out."
+                f"{_label(idle[0])} would not be used: a run takes one model for each task, a "
+                "prompt or classic method replaces a trained mask, and a cone mapping needs "
+                "`standards` in the study. Leave it out."
             )
 
-    def _choose(self, task: str, options: Options) -> Network | None:
+    def _choose(self, kind: type[LoadedT], task: str, options: Options) -> LoadedT | None:
         pinned = {self._find(pin) for pin in options.models if not self._means_pretrained(pin)}
-        able = [network for network in self._trained if network.info.task == task]
-        if len(chosen := pinned.intersection(able)) > 1:
+        able = [m for m in self._trained if isinstance(m, kind) and m.info.task == task]
+        if len(chosen := [model for model in able if model in pinned]) > 1:
             raise InputError(f"models: choose one model for {task}, not {len(chosen)}.")
         return next(iter(chosen or able), None)
 
@@ -87,7 +130,7 @@ class Models:
             return pin == _PRETRAINED
         return any(_answers_to(network, pin) for network in self.pretrained.networks)
 
-    def _find(self, pin: str) -> Network:
+    def _find(self, pin: str) -> Loaded:
         for network in self._trained:
             if _answers_to(network, pin):
                 return network
@@ -95,17 +138,15 @@ class Models:
         raise InputError(f"models: {pin} is not loaded. The choices are {choices}.")
 
 
-def _label(network: Network) -> str:
-    return f"{network.info.name}@{network.info.version}"
+def _label(model: Loaded) -> str:
+    return f"{model.info.name}@{model.info.version}"
 
 
-def _answers_to(network: Network, pin: str) -> bool:
-    return pin in (network.info.name, network.info.version, _label(network))
+def _answers_to(model: Loaded, pin: str) -> bool:
+    return pin in (model.info.name, model.info.version, _label(model))
 
 
 def _usable(model: Model) -> Model:
     if model.manifest.task not in _TASKS:
-        raise ModelError(f"{model.folder}: this is not a trained segmentation or pose model.")
-    if model.manifest.channels != 3:
-        raise ModelError(f"{model.folder}: it needs a UV photo too, and operations take one photo.")
+        raise ModelError(f"{model.folder}: this is not a trained model or a cone mapping.")
     return model

@@ -39,7 +39,12 @@ def segment(photo: Photo, options: Options, models: Models) -> Segmentation:
 
 def _apply(network: Network, photo: Photo) -> Found:
     box = Letterbox(photo.size, network.input_size)
-    return decode_logits(network(pictures=box.fit(photo.view)[None])["logits"][0], box)
+    picture = box.fit(photo.view)
+    if network.model.manifest.channels > 3:
+        if not photo.uv:
+            raise InputError(f"{photo.name}: {network.info.name} needs its UV partner too.")
+        picture = np.dstack([picture, box.fit(photo.uv.view)])
+    return decode_logits(network(pictures=picture[None])["logits"][0], box)
 
 
 def _find_untrained(photo: Photo, options: Options, models: Models) -> Found:

@@ -69,6 +69,8 @@ class Manifest(BaseModel):
     """6 if a UV photo follows the visible one. For a cone mapping, its camera channels."""
     names: tuple[str, ...] = ()
     """Of the classes, from 1, the points, or a cone mapping's outputs."""
+    heatmap_sigma: float = 0
+    """The width, in cells, of the peaks that a pose model learnt."""
     base_weights: tuple[BaseWeights, ...] = ()
     training: Training | None = None
     files: dict[str, str] = {}

@@ -1,6 +1,7 @@
 """A museum photo: a specimen on a board, with a ruler, grey standards and a label."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,7 +11,8 @@ from phenolens_training.sample.moth import Canvas, draw_moth
 
 _SIZE = (1800, 1200)
 _PX_PER_MM = 14
-_REFLECTANCES = (0.02, 0.2, 0.4, 0.8, 0.99)
+REFLECTANCES = (0.02, 0.2, 0.4, 0.8, 0.99)
+_GAMMA, _WHITE = 2.2, 0.85
 _INK, _PAPER = (0.08, 0.08, 0.08), (0.93, 0.91, 0.84)
 
 
@@ -23,6 +25,13 @@ class Scene:
     """0 for background, then `moth.CLASSES` from 1."""
     points: NDArray[np.float64]
     """`moth.POINTS`, as (x, y)."""
+    surfaces: Canvas
+    """The picture under even light, and with no noise."""
+
+    @cached_property
+    def reflectance(self) -> Canvas:
+        """Of the surfaces, in red, green and blue."""
+        return self.surfaces.clip(0, 1) ** _GAMMA / _WHITE
 
 
 def draw_scene(seed: int, *, specimen: bool = True) -> Scene:
@@ -45,11 +54,13 @@ def draw_scene(seed: int, *, specimen: bool = True) -> Scene:
     colours = cv2.warpAffine(moth.colours, placing, _SIZE)
     canvas = canvas * (1 - 0.2 * shadow) * (1 - cover) + colours * cover
 
+    surfaces = cv2.GaussianBlur(canvas, (3, 3), 0.6)
+
     y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     canvas *= (1 - 0.05 * (x**2 + y**2))[..., None]
     canvas += 0.008 * random.standard_normal((height, width, 1), np.float32)
     pixels = np.rint(cv2.GaussianBlur(canvas, (3, 3), 0.6).clip(0, 1) * 255).astype(np.uint8)
-    return Scene(pixels, mask, moth.points @ placing[:, :2].T + placing[:, 2])
+    return Scene(pixels, mask, moth.points @ placing[:, :2].T + placing[:, 2], surfaces)
 
 
 def _draw_ruler(canvas: Canvas, *, left: int, top: int) -> None:
@@ -63,10 +74,10 @@ def _draw_ruler(canvas: Canvas, *, left: int, top: int) -> None:
 
 
 def _draw_standards(canvas: Canvas, *, left: int, y: int) -> None:
-    for index, reflectance in enumerate(_REFLECTANCES):
+    for index, reflectance in enumerate(REFLECTANCES):
         centre = (left + 140 * index, y)
         cv2.circle(canvas, centre, 62, (0.2, 0.2, 0.21), -1)
-        cv2.circle(canvas, centre, 52, [(0.85 * reflectance) ** (1 / 2.2)] * 3, -1)
+        cv2.circle(canvas, centre, 52, [(_WHITE * reflectance) ** (1 / _GAMMA)] * 3, -1)
 
 
 def _draw_label(canvas: Canvas, number: str) -> None:

@@ -5,6 +5,7 @@ import heapq
 import io
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from phenolens_services.pose.heatmaps import decode_heatmaps
 from phenolens_services.segmentation.classic import METHODS, segment_classically
 from phenolens_services.segmentation.masks import spread_points
 from phenolens_services.segmentation.trained import decode_logits
+from phenolens_training.colour_check import colour_correlations, point_colours
 from phenolens_training.dataset import Dataset, Example, evenly
 from phenolens_training.fitting import fit
 from phenolens_training.layout import Layout
@@ -54,6 +56,8 @@ def run(layout: Layout, params: ModelParams) -> None:
 
     metrics = summarise(scores, "points" if dataset.task == "pose" else "classes")
     metrics["against"] = "model-labelled masks" if dataset.model_labelled else "labels"
+    if colours := [score.colours for score in scores if score.colours is not None]:
+        metrics["colour_r"] = colour_correlations(colours, dataset.names)
     if dataset.task == "segmentation" and params.evaluate.baselines and scores:
         metrics["baselines"] = _baselines(dataset, [score.example for score in scores])
     write_atomically(layout.report("metrics.json"), json.dumps(metrics, indent=2))
@@ -71,7 +75,11 @@ def judge(
     if dataset.task == "pose":
         points = decode_heatmaps(outputs["heatmaps"][0], outputs["presence"][0], box).points
         overlay.mark(example.point_array(), _LABEL_COLOUR).mark(points)
-        return score_points(example, points, dataset.names, params), overlay.pixels
+        colours = point_colours(
+            picture, box, example.point_array(), points, outputs["heatmaps"][0], recipe.model.sigma
+        )
+        score = score_points(example, points, dataset.names, params)
+        return replace(score, colours=colours), overlay.pixels
     found, truth = decode_logits(outputs["logits"][0], box).mask, dataset.mask(example)
     overlay.outline(truth, [_LABEL_COLOUR]).outline(found)
     return score_mask(example, found, truth, dataset.names), overlay.pixels

@@ -50,6 +50,7 @@ def run(layout: Layout, params: ModelParams) -> None:
             input_size=recipe.input_size,
             channels=checks[0]["pictures"].shape[-1],
             names=dataset.names,
+            heatmap_sigma=recipe.model.sigma,
             base_weights=recipe.base_weights,
             training=training,
         )

@@ -13,13 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from phenolens.contract import Upload
 from phenolens.errors import InputError
 from phenolens.options import Options
 from phenolens.uploads import read_upload
 from phenolens_services.io.atomic import write_atomically
 from phenolens_services.io.labels import Labels, PhotoLabels, read_labels
 from phenolens_services.io.overlay import Overlay
-from phenolens_services.io.photos import Photo, Pixels, list_photos
+from phenolens_services.io.photos import Pixels, list_photos
+from phenolens_services.io.photos.pairs import pair_by_name
 from phenolens_services.io.resizing import resize, scaled
 from phenolens_services.operations.workbench import Workbench
 from phenolens_training.dataset import Dataset, Example, evenly, layer_path
@@ -38,6 +40,7 @@ def run(layout: Layout, params: ModelParams) -> None:
     """Write the prepared dataset, `labels.jpg` and `labels.txt`."""
     data = params.data
     photos = list_photos(data.photos).photos
+    partners = pair_by_name(photos, data.pairs).partners if data.pairs else {}
     labels = _read_labels(photos, data)
     notes = [*labels.notes, *(f"no photo for {name}" for name in labels.unmatched)]
     for note in notes:
@@ -47,13 +50,15 @@ def run(layout: Layout, params: ModelParams) -> None:
         task=data.task,
         names=labels.classes or labels.point_names,
         model_labelled=data.model_labelled,
-        has_uv=data.uv_names is not None,
+        has_uv=data.pairs is not None,
     )
     with closing(Workbench()) as workbench:
         importer = _Importer(layout.prepared, data, workbench)
         for name, labelled in tqdm(labels.photos.items(), "Preparing", unit="photo", mininterval=2):
             try:
-                dataset.examples.append(importer.add(name, photos[name], labelled))
+                files = [name, *filter(None, [partners.get(name)])]
+                uploads = [read_upload(photos[file], file) for file in files]
+                dataset.examples.append(importer.add(labelled, *uploads))
             except InputError as error:
                 notes.append(f"left out {error}")
                 _log.warning(notes[-1])
@@ -91,9 +96,12 @@ class _Importer:
         self._count = 0
         self.digest = hashlib.sha256()
 
-    def add(self, name: str, path: Path, labels: PhotoLabels) -> Example:
+    def add(self, labels: PhotoLabels, visible: Upload, uv: Upload | None = None) -> Example:
         self._count += 1
-        photo = self._read(path, name)
+        name = visible.name
+        if self._data.pairs and not uv:
+            raise InputError(f"{name}: it has no single UV partner")
+        photo = self._workbench.read(visible, self._options, uv)
         attributes = {column.lower(): value for column, value in labels.attributes.items()}
         example = Example(
             key=f"{self._count:06d}",
@@ -109,11 +117,8 @@ class _Importer:
         )
         reduced = scaled(photo.size, min(_LONG_SIDE / max(photo.size), 1))
         self._save(example, "picture", resize(photo.view, reduced))
-        if self._data.uv_names:
-            if (uv_name := name.replace(*self._data.uv_names)) == name:
-                raise InputError(f"{name}: its name lacks {self._data.uv_names[0]}")
-            partner = self._read(self._data.photos / uv_name, uv_name)
-            self._save(example, "uv", resize(partner.view, reduced))
+        if photo.uv:
+            self._save(example, "uv", resize(photo.uv.view, reduced))
         if self._data.task == "pose" and labels.points is not None:
             example.points = [
                 None if np.isnan(x + y) else (x, y) for x, y in labels.points.tolist()
@@ -122,9 +127,6 @@ class _Importer:
             self._save(example, "mask", mask)
         self.digest.update(example.model_dump_json().encode())
         return example
-
-    def _read(self, path: Path, name: str) -> Photo:
-        return self._workbench.read(read_upload(path, name), self._options)
 
     def _save(self, example: Example, layer: str, pixels: NDArray[np.uint8]) -> None:
         encoded = cv2.imencode(".png", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].data

@@ -50,6 +50,15 @@ class PhotoIndex:
                 return best, [photo for photo in found if ranks[photo] == best]
         return (0, 0, 0, 0), []
 
+    def find(self, label: str) -> str | None:
+        """Give the one photo that a table's cell names, if there is one."""
+        _, found = self.candidates(label, named_by_file=False)
+        if len(found) > 1:
+            raise InputError(
+                f"{label} fits several photos: {some_of(found)}. Give its folder and extension."
+            )
+        return next(iter(found), None)
+
     def match(self, entries: Iterable[Entry]) -> dict[str, str]:
         """Give the photo for each entry's name that has one.
 

@@ -14,7 +14,7 @@ SUFFIXES = raw.SUFFIXES | {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".t
 OWN_FOLDER = ".phenolens"
 """Phenolens has written beside a folder of this name: the images in `_WRITTEN` are not photos."""
 
-_WRITTEN = {"masks", "overlays", "model-labels", "reports", "work"}
+_WRITTEN = {"masks", "overlays", "cones", "model-labels", "reports", "work"}
 
 
 @dataclass(frozen=True)

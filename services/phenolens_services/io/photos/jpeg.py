@@ -20,7 +20,7 @@ _LOST_DATA = re.compile("premature end|bad (huffman|arithmetic) code|instead of 
 def decode(content: bytes, options: ReadOptions) -> Stored:
     """Decode a JPEG, refusing one that has lost any of its pixels."""
     header = JpegImageFile(io.BytesIO(content))
-    reduction = min(options.reduction(*header.size), _GREATEST_REDUCTION)
+    reduction = min(options.finest_reduction(*header.size), _GREATEST_REDUCTION)
     mode = _MODES[header.mode]
     request = {
         "colorspace": mode,

@@ -1,6 +1,6 @@
 """A photo in memory, before and after it is made upright and converted to sRGB."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 
 from phenolens.errors import LimitError
 from phenolens.options import Orientation
+from phenolens_services.io.photos.rendering import Sensor
+from phenolens_services.io.photos.response import Response
 
 Pixels = NDArray[np.uint8]
 """8-bit sRGB, height x width x 3."""
 
 ColourMode = Literal["gray", "rgb", "cmyk"]
+
+_DETAIL_SIDE = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +27,12 @@ class ReadOptions:
 
     long_side: int | None = None
     """Halve the photo for as long as its long side stays at least this; None keeps its size."""
-    orientation: Orientation = "exif"
+    orientation: Orientation | int = "exif"
+    """A number is an EXIF orientation to use in place of the file's."""
     max_megapixels: int = 250
+    detail: bool = False
+    response: bool = False
+    """Whether to fill these fields of the `Photo`."""
 
     def reduction(self, width: int, height: int) -> int:
         """Give the power of two by which to shrink a photo, or refuse it as too large."""
@@ -35,6 +43,14 @@ class ReadOptions:
             )
         spare = max(width, height) // self.long_side if self.long_side else 1
         return 1 << max(spare.bit_length() - 1, 0)
+
+    def finest_reduction(self, width: int, height: int) -> int:
+        """Give the most that a decoder may shrink a photo: ticks and clipping need more pixels."""
+        if self.long_side and (self.detail or self.response):
+            return replace(self, long_side=max(self.long_side, _DETAIL_SIDE)).reduction(
+                width, height
+            )
+        return self.reduction(width, height)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +67,8 @@ class Stored:
     icc_profile: bytes | None = None
     declared_space: str | None = None
     """The colour space that the file names apart from any profile."""
+    sensor: Sensor | None = None
+    """What the samples mean, if they are a RAW file's."""
     flags: tuple[str, ...] = ()
 
 
@@ -68,7 +86,20 @@ class Photo:
     opaque: NDArray[np.bool_] | None = None
     """Which of `pixels` can be seen; None if all can."""
     colour_space: str
+    orientation: int = 1
+    """The EXIF orientation that made it upright."""
+    detail: NDArray[np.uint8] | None = None
+    """In grey, and at least as large as `pixels`: for reading a ruler."""
+    response: Response | None = None
+    """For calibrated colour."""
+    uv: "Photo | None" = None
+    """The same scene in ultraviolet."""
     flags: tuple[str, ...] = ()
+
+    @property
+    def stored_size(self) -> tuple[int, int]:
+        """Width and height before it was made upright."""
+        return self.size[::-1] if self.orientation in range(5, 9) else self.size
 
     @cached_property
     def view(self) -> Pixels:

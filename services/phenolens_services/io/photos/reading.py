@@ -14,6 +14,9 @@ from phenolens.errors import InputError, PhotoError
 from phenolens_services.io.photos import arrays, jpeg, png, raw, tiff
 from phenolens_services.io.photos.photo import Photo, ReadOptions, Stored
 from phenolens_services.io.photos.profiles import convert_to_srgb
+from phenolens_services.io.photos.rendering import encode_srgb
+from phenolens_services.io.photos.response import Levels, Response, find_clipped
+from phenolens_services.io.resizing import size_of
 
 _DECODERS: dict[tuple[bytes, ...], Callable[[bytes, ReadOptions], Stored]] = {
     (b"\xff\xd8\xff",): jpeg.decode,
@@ -60,11 +63,12 @@ def _develop(stored: Stored, upload: Upload, options: ReadOptions) -> Photo:
     width, height = stored.size
     if min(width, height) < _SMALLEST_SIDE:
         raise PhotoError(f"{width} x {height} pixels is too small to hold a specimen.")
-    reduction = options.reduction(width, height)
-    reduced = (-(-width // reduction), -(-height // reduction))
-    orientation = stored.orientation if options.orientation == "exif" else 1
+    reduced = _reduce(stored.size, options.reduction(width, height))
+    asked = options.orientation
+    orientation = stored.orientation if asked == "exif" else 1 if asked == "stored" else asked
 
-    converted = convert_to_srgb(_shrink(stored.samples, reduced), stored)
+    samples = _shrink(stored.samples, reduced)
+    converted = convert_to_srgb(stored.sensor.render(samples) if stored.sensor else samples, stored)
     opaque = None
     if stored.alpha is not None:
         # A reduced pixel counts only if all that it covers can be seen.
@@ -77,8 +81,43 @@ def _develop(stored: Stored, upload: Upload, options: ReadOptions) -> Photo:
         size=(height, width) if orientation in range(5, 9) else (width, height),
         opaque=None if opaque is None or opaque.all() else opaque,
         colour_space=converted.source,
+        orientation=orientation,
+        detail=_turn_upright(_detail(stored, options), orientation) if options.detail else None,
+        response=_response(stored, samples, orientation) if options.response else None,
         flags=stored.flags + converted.flags,
     )
+
+
+def _detail(stored: Stored, options: ReadOptions) -> NDArray[np.uint8]:
+    size = _reduce(stored.size, options.finest_reduction(*stored.size))
+    green = min(1, stored.samples.shape[2] - 1)
+    plane = _shrink(cv2.extractChannel(stored.samples, green), size)
+    if plane.dtype == np.uint8:
+        return plane
+    if not stored.sensor:
+        return cv2.convertScaleAbs(plane, alpha=1 / 257)
+    light = stored.sensor.levels.shares(np.arange(65536)[:, None])[:, green]
+    return np.rint(encode_srgb(light) * 255).astype(np.uint8).take(plane)
+
+
+def _response(stored: Stored, codes: NDArray[Any], orientation: int) -> Response:
+    if stored.sensor:
+        levels, channels = stored.sensor.levels, stored.sensor.channels
+    else:
+        channels = "Y" if stored.mode == "gray" else stored.mode.upper()
+        levels = Levels(black=(0,) * len(channels), white=np.iinfo(codes.dtype).max)
+    clipped = _shrink(find_clipped(stored.samples, levels), size_of(codes))
+    return Response(
+        codes=np.atleast_3d(_turn_upright(codes, orientation)),
+        levels=levels,
+        clipped=np.atleast_3d(_turn_upright(clipped, orientation)),
+        channels=channels,
+        raw=stored.sensor is not None,
+    )
+
+
+def _reduce(size: tuple[int, int], reduction: int) -> tuple[int, int]:
+    return -(-size[0] // reduction), -(-size[1] // reduction)
 
 
 def _shrink(samples: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
