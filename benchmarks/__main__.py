@@ -7,7 +7,7 @@ from pathlib import Path
 
 from phenolens_services.settings import disable_usage_reports
 
-SUITES = ("no_labels", "speed", "memory", "install", "spectra", "trained", "papers")
+SUITES = ("no_labels", "speed", "memory", "install", "spectra", "colour", "trained", "papers")
 
 
 def main() -> None:

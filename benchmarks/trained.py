@@ -9,16 +9,12 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
-import transformers
 
 from benchmarks.figures import Figure, seconds
 from benchmarks.memory import link_photos
+from benchmarks.papers_networks import eager_networks
 from benchmarks.sets import large_jpegs, paths_of
 from benchmarks.speed import command_seconds
-from phenolens_training.networks.deeplab import DeepLabV3Plus
-from phenolens_training.networks.hourglass import StackedHourglass
-from phenolens_training.networks.layers import ResNet
 from tests.support import run
 
 _TIMED_PHOTOS = 180
@@ -96,18 +92,6 @@ def speed(data: Path, masks: Path, points: Path) -> Iterator[Figure]:
     each = (total - start_up) / (_TIMED_PHOTOS - 1)  # the baseline's start-up is left out too
     yield Figure("16 MP, mask and pose: seconds for each further photo", each)
 
-    resnet_101 = transformers.ResNetModel(transformers.ResNetConfig(depths=[3, 4, 23, 3]))
-    networks = {
-        (618, 410): DeepLabV3Plus(ResNet(resnet_101), 2).eval(),
-        (494, 328): StackedHourglass(15).eval(),
-    }
-
-    @torch.inference_mode()
-    def papers() -> None:
-        pixels = cv2.imread(str(photos[0]))
-        for size, network in networks.items():
-            network(torch.from_numpy(cv2.resize(pixels, size))[None])
-
-    yield Figure(
-        "16 MP: times faster than the papers' networks", seconds(papers) / each, at_least=5
-    )
+    networks = eager_networks()
+    papers = seconds(lambda: networks(cv2.imread(str(photos[0]))))
+    yield Figure("16 MP: times faster than the papers' networks", papers / each, at_least=5)

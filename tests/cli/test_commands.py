@@ -7,8 +7,12 @@ import zipfile
 from pathlib import Path
 from typing import get_args
 
+import pytest
+
+from phenolens import Client
 from phenolens.options import Method
 from phenolens_cli.measure import _METHODS
+from phenolens_training.sample import draw_scene
 from tests.support import iou, read_mask, read_rows, run
 
 ROOT = Path(__file__).parents[2]
@@ -30,9 +34,14 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, monkeypatch):
     assert len(list(site.glob("*/py.typed"))) == 4
     summary = json.loads(result.stdout)
     assert (result.returncode, summary["ok"], Path(summary["report"]).is_file()) == (0, 8, True)
-    for row in read_rows(Path(summary["table"])):
-        masks = (f"phenolens-demo/{side}/masks/{row['file']}.png" for side in ("sample", "results"))
-        assert iou(*map(read_mask, masks)) > 0.97
+    spectra = Client().spectra("phenolens-demo/sample/spectra.csv").spectra
+    for seed, (row, truth) in enumerate(
+        zip(read_rows(Path(summary["table"])), spectra, strict=True), 1
+    ):
+        mask = read_mask(f"phenolens-demo/results/masks/{row['file']}.png")
+        assert iou(mask, draw_scene(seed).mask) > 0.97
+        assert float(row["px_per_mm"]) == pytest.approx(14, rel=0.002)
+        assert float(row["catch_u"]) == pytest.approx(truth.catches[0], abs=0.012)
 
 
 def test_the_sdk_builds_alone_and_imports_only_its_own_needs(tmp_path):
@@ -80,7 +89,7 @@ def test_doctor_fetches_only_when_asked(tmp_path):
 
 
 def test_the_sdk_example_in_the_docs_runs(sample, tmp_path, monkeypatch, capsys):
-    shutil.copytree(sample, tmp_path / "phenolens-demo/sample/photos")
+    shutil.copytree(sample, tmp_path / "sample/photos")
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python(.*?)```", (ROOT / "docs/sdk.md").read_text("utf-8"), re.S)[1], {})
     first, *confidences = capsys.readouterr().out.splitlines()

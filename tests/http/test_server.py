@@ -17,6 +17,7 @@ from phenolens import (
     UnauthorisedError,
 )
 from phenolens_services.batch.table import row_of
+from tests.colour import bench
 from tests.support import blob, encode, read_mask, read_rows, run, serving
 
 TOKEN = "a-long-enough-secret"
@@ -54,7 +55,21 @@ def test_command_client_and_server_give_the_same_numbers(url, client, sample, tm
             np.testing.assert_array_equal(answer.mask, local.mask)
         np.testing.assert_array_equal(read_mask(tmp_path / f"masks/{photo.name}.png"), local.mask)
         for column, value in row_of(local).items():
-            assert row[column] == str(round(value, 4) if isinstance(value, float) else value)
+            assert type(value)(row[column]) == pytest.approx(value, abs=1e-4)
+
+
+def test_a_pair_and_spectra_give_the_same_numbers_over_http(url, client):
+    pair, asked = bench.raw_pair(bench.scene()), bench.options(px_per_mm=4)
+    spectra = [
+        "".join(f"{nm},{nm / 50 * (nm / 500) ** bend}\n" for nm in range(300, 701, 10)).encode()
+        for bend in (0, 3)
+    ]
+    with Client(url) as remote:
+        answer, colours = remote.measure(pair, asked), remote.spectra(spectra)
+    local = client.measure(pair, asked)
+    assert (answer.model_dump(), answer.calibrated.encoding) == (local.model_dump(), "raw")
+    np.testing.assert_array_equal(answer.false_colour, local.false_colour)
+    assert colours.chromatic_jnd[0, 1] == client.spectra(spectra).chromatic_jnd[0, 1] > 1
 
 
 def test_bytes_and_arrays_give_the_same_mask(url):

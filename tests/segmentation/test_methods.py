@@ -55,6 +55,14 @@ def test_a_prompt_chooses_between_two_specimens(client, scene):
     assert iou(client.segment(pair, pointed).mask, truth) > 0.95
 
 
+def test_a_loose_box_gives_the_specimen_and_not_its_backdrop(client):
+    scene = draw_scene(3)
+    assert (
+        iou(client.segment(scene.pixels, Options(box=(300, 200, 1500, 950))).mask, scene.mask)
+        > 0.95
+    )
+
+
 def test_a_prompt_off_the_photo_is_refused(client):
     with pytest.raises(InputError, match="x from 0 to 240"):
         client.segment(blob(), Options(points=((500, 10),)))

@@ -64,8 +64,7 @@ def summarise_cells(cells: Floats, mapping: ConeMapping) -> tuple[Colouration, N
     seen = see(cells, mapping)
     peak_u = uv_share = None
     if (marks := mapping.uv_coloured(cells)) is not None:
-        u = seen.relative[:, 0]
-        peak_u = float(u[u >= np.quantile(u, 0.75)].mean())
+        peak_u = float(np.sort(seen.relative[:, 0])[3 * len(cells) // 4 :].mean())
         uv_share = float(np.mean(marks & ~seen.dark))
     colouration = Colouration(
         cells=len(cells),

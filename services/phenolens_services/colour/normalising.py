@@ -55,7 +55,9 @@ def fit_curves(readings: Readings, stated: Floats, *, raw: bool) -> tuple[Curves
     retries = {}
     for index in np.flatnonzero(sound):
         rest = sound & (np.arange(len(sound)) != index)
-        if rest.sum() >= 3 and not _lack(stated[rest], len(stated), raw=raw):
+        if len(np.unique(stated[rest])) >= (3 if raw else _FEWEST_TO_LINEARISE) and not _lack(
+            stated[rest], len(stated), raw=raw
+        ):
             retries[index] = _fit(readings.means[rest], stated[rest], raw=raw)
     fitting = [index for index, (_, misfit) in retries.items() if misfit <= 1]
     if not fitting:

@@ -24,6 +24,7 @@ from phenolens_services.operations.calibrate import Calibration
 from phenolens_services.pose.regions import Region
 from phenolens_services.vision import acuity
 
+_RIM = 0.005  # of the specimen's length: about as fine as an outline is
 _NOTABLY_CLIPPED = 0.01
 _MOST_CLIPPED = 0.2
 
@@ -71,9 +72,7 @@ def measure_colours(
     """Measure inside a mask on the grid of `photo.pixels`, which must not be empty."""
     assert calibration.photo
     source = calibration.photo
-    # A pixel on the outline is partly background.
-    inside = cv2.erode((mask > 0).view(np.uint8), None, borderValue=1)
-    inside = inside if cv2.hasNonZero(inside) else (mask > 0).view(np.uint8)
+    inside = _without_rim((mask > 0).view(np.uint8))
     left, top, width, height = cv2.boundingRect(inside)
     area = np.s_[top : top + height, left : left + width]
     whole, px_per_cell = source[area], photo.size[0] / mask.shape[1]
@@ -138,6 +137,16 @@ def cone_image(
     mm_per_px = photo.size[0] / size_of(image)[0] / scale.px_per_mm
     angle = acuity.degrees_per_px(mm_per_px=mm_per_px, distance_mm=viewer.distance_mm)
     return acuity.blur(image, degrees_per_px=angle, cycles_per_degree=viewer.cycles_per_degree)
+
+
+def _without_rim(specimen: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Trim the rim, where an outline may take in background, but never half of the specimen."""
+    widest = 1 + round(_RIM * max(cv2.boundingRect(specimen)[2:]))
+    for rim in range(widest, 0, -1):
+        core = cv2.erode(specimen, np.ones((2 * rim + 1,) * 2, np.uint8))
+        if 2 * cv2.countNonZero(core) > cv2.countNonZero(specimen):
+            return core
+    return specimen
 
 
 def _average(

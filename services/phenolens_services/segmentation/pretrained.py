@@ -42,10 +42,9 @@ class PretrainedSegmenter:
         return self.features, self.evidence, self.encoder, self.decoder
 
     def networks_for(self, options: Options) -> tuple[Network, ...]:
-        """List the networks that run for these options: a prompt spares some."""
-        if options.box:
-            return self.encoder, self.decoder
-        return (self.features, self.encoder, self.decoder) if options.points else self.networks
+        """List the networks that run for these options."""
+        by_points = options.points and not options.box
+        return (self.features, self.encoder, self.decoder) if by_points else self.networks
 
     def find(self, photo: Photo) -> Found:
         """Find the organism unaided."""
@@ -75,15 +74,23 @@ class PretrainedSegmenter:
         """Outline the object that a prompt points to."""
         picture = photo.view
         scene = Window.whole(size_of(picture))
-        if not len(prompt.box):  # given a point alone, SAM may answer with the spot that it hit
+        boxed = bool(len(prompt.box))
+        if not boxed:  # given a point alone, SAM may answer with the spot that it hit
             graph = PatchGraph(self._describe(picture, scene))
             patches = graph.objects_at(scene.places_within(prompt.inside))
             prompt = replace(prompt, box=bounds_of(scene.turn(patches)))
         places = np.concatenate([prompt.box, prompt.inside, prompt.outside])
         corners = np.array([places.min(axis=0), places.max(axis=0)])
         window = Window.around(corners, scene.frame, margin=_MARGIN)
-        proposal = self._prompter(picture, window).obey(prompt.moved(window.places_within))
-        return _found(proposal, window, photo)
+        prompter, prompt = self._prompter(picture, window), prompt.moved(window.places_within)
+        rewordings = []
+        if boxed:  # in a loose box, SAM offers only the backdrop
+            patches = self._locate(picture, window).patches
+            tight = bounds_of(patches).clip(*prompt.box)
+            inside = prompt.inside if len(prompt.inside) else spread_points(patches, 4)
+            if ((tight[0] <= inside) & (inside <= tight[1])).all():
+                rewordings.append(replace(prompt, box=tight, inside=inside))
+        return _found(prompter.obey(prompt, *rewordings), window, photo)
 
     def _locate(self, picture: Pixels, scene: Window) -> Location:
         small = scene.cut(picture, self.evidence.input_size)

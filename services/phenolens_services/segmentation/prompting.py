@@ -9,6 +9,8 @@ from phenolens_services.io.photos import Pixels
 from phenolens_services.runtime.network import Network
 from phenolens_services.segmentation.masks import Binary, Field, Places, cells_at, overlap
 
+_CORNERS = np.array([(0.02, 0.02), (0.02, 0.98), (0.98, 0.02), (0.98, 0.98)])
+
 
 def _nowhere() -> Places:
     return np.empty((0, 2))
@@ -60,18 +62,19 @@ class Prompter:
         output = self._decoder(**self._features, points=points, kinds=np.array(kinds, np.int32))
         return list(map(Proposal, output["masks"], output["iou"].tolist()))
 
-    def obey(self, prompt: Prompt) -> Proposal:
-        """Give the reading that a person most likely meant."""
+    def obey(self, prompt: Prompt, *rewordings: Prompt) -> Proposal:
+        """Give the reading of a prompt with a box that a person most likely meant."""
+        corners = cells_at(prompt.box[0] + _CORNERS * (prompt.box[1] - prompt.box[0]), self.size)
 
         def merit(proposal: Proposal) -> float:
             mask = proposal.mask
             # A box means the whole animal in it: not a spot on it, nor the backdrop around it.
             extent = np.log(mask.mean() + 1e-9) / 4
-            backdrop = mask[[0, 0, -1, -1], [0, -1, 0, -1]].mean()
+            backdrop = mask[corners].mean() ** 2
             trespass = mask[cells_at(prompt.outside, self.size)].sum()
             return proposal.predicted_iou + proposal.stability + extent - 2 * backdrop - trespass
 
-        return max(self.propose(prompt), key=merit)
+        return max((p for each in (prompt, *rewordings) for p in self.propose(each)), key=merit)
 
     def match(self, target: Binary, prompts: Iterable[Prompt], *, trust: float) -> Proposal:
         """Give the proposal that best fits a rough mask. `trust` weighs SAM's own opinion."""

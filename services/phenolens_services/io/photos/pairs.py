@@ -15,12 +15,13 @@ class PairNames(BaseModel):
     """Two patterns for paths without their suffix, in any letter case.
 
     `{id}` is the text that a pair shares, and `*` is text that may differ, such as a frame number.
+    A final `_*` may match nothing.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    visible: str = "{id}_Vis*"
-    uv: str = "{id}_UV*"
+    visible: str = "{id}_Vis_*"
+    uv: str = "{id}_UV_*"
 
     @field_validator("visible", "uv")
     @classmethod
@@ -77,7 +78,7 @@ def pair_by_name(names: Iterable[str], patterns: PairNames) -> Pairing:
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
-    parts = re.split(r"(\{id\}|\*)", pattern.casefold().replace("\\", "/"))
-    wildcards = {_KEY: "(.+)", "*": "[^/]*"}
+    parts = re.split(r"(\{id\}|_\*$|\*)", pattern.casefold().replace("\\", "/"))
+    wildcards = {_KEY: "(.+)", "*": "[^/]*", "_*": "(?:_[^/]*)?"}
     # The folders above the pattern are part of what a pair shares.
     return re.compile("((?:.*/)?)" + "".join(wildcards.get(p) or re.escape(p) for p in parts))

@@ -33,7 +33,8 @@ def decode(content: bytes, options: ReadOptions) -> Stored:
         sizes = file.sizes
         # Half size needs no demosaicing. Sensors with oblong pixels or a diagonal layout change
         # size as they are rendered; at full size the result itself tells the frame.
-        halve = options.finest_reduction(sizes.width, sizes.height) > 1 and _keeps_its_size(file)
+        reduction = options.finest_reduction if options.detail else options.reduction
+        halve = reduction(sizes.width, sizes.height) > 1 and _keeps_its_size(file)
         codes, levels = _bin(file) if halve and _is_bayer(file) else _interpolate(file, halve)
         count = codes.shape[2]
         sensor = Sensor(

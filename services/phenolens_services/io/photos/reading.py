@@ -106,13 +106,14 @@ def _response(stored: Stored, codes: NDArray[Any], orientation: int) -> Response
     else:
         channels = "Y" if stored.mode == "gray" else stored.mode.upper()
         levels = Levels(black=(0,) * len(channels), white=np.iinfo(codes.dtype).max)
-    clipped = _shrink(find_clipped(stored.samples, levels), size_of(codes))
+    is_raw = stored.sensor is not None
+    clipped = _shrink(find_clipped(stored.samples, levels, raw=is_raw), size_of(codes))
     return Response(
         codes=np.atleast_3d(_turn_upright(codes, orientation)),
         levels=levels,
         clipped=np.atleast_3d(_turn_upright(clipped, orientation)),
         channels=channels,
-        raw=stored.sensor is not None,
+        raw=is_raw,
     )
 
 

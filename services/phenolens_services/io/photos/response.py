@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 _BANDS = 256
 _SURELY_CLIPPED = 0.98  # of the range
-_LOWEST_PLATEAU = 0.85
+_LOWEST_PLATEAU = {"raw": 0.85, "rendered": 0.93}  # the same light
 _FEWEST_IN_BAND = 16  # more than a sensor's hot pixels
 
 
@@ -41,23 +41,24 @@ class Response:
     """Whether the codes are a sensor's, and so proportional to light."""
 
 
-def find_clipped(codes: NDArray[Any], levels: Levels) -> NDArray[np.uint8]:
+def find_clipped(codes: NDArray[Any], levels: Levels, *, raw: bool) -> NDArray[np.uint8]:
     """Mark with 255 the samples at the top of the range, or on a plateau just under it."""
     some_rows = np.ascontiguousarray(codes[::7])
-    ceilings = [_ceiling(some_rows, index, levels) for index in range(codes.shape[2])]
+    lowest = _LOWEST_PLATEAU["raw" if raw else "rendered"]
+    ceilings = [_ceiling(some_rows, index, levels, lowest) for index in range(codes.shape[2])]
     # NumPy broadcasts along whole rows many times faster than along three channels.
     row = np.tile(np.ceil(ceilings).astype(codes.dtype), codes.shape[1])
     marks = (codes.reshape(len(codes), -1) >= row).view(np.uint8)
     return np.multiply(marks, 255, out=marks).reshape(codes.shape)
 
 
-def _ceiling(codes: NDArray[Any], channel: int, levels: Levels) -> float:
+def _ceiling(codes: NDArray[Any], channel: int, levels: Levels, lowest: float) -> float:
     """Give the lowest clipped code. Many cameras and converters stop short of the stated white."""
     black, span = levels.black[channel], levels.white + 1 - levels.black[channel]
     counts = cv2.calcHist([codes], [channel], None, [_BANDS], [black, black + span]).ravel()
     share = _SURELY_CLIPPED
     top = np.flatnonzero(counts >= _FEWEST_IN_BAND).max(initial=0)
-    if top >= _LOWEST_PLATEAU * _BANDS:
+    if top >= lowest * _BANDS:
         # Noise thins out towards the brightest value, and clipping piles up against it.
         peak = top - 1 + counts[top - 1 : top + 1].argmax()
         if counts[peak] > 3 * counts[peak - 2]:
