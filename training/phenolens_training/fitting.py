@@ -1,5 +1,6 @@
 """The training loop."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,13 +65,14 @@ def fit(dataset: Dataset, examples: list[Example], params: TrainParams) -> Fit:
 
 
 def _optimiser(recipe: Recipe) -> torch.optim.Optimizer:
-    trained = {name: p for name, p in recipe.model.named_parameters() if p.requires_grad}
+    by_share = defaultdict(list)
+    for name, parameter in recipe.model.named_parameters():
+        if parameter.requires_grad:
+            shares = (share for part, share in recipe.rate_shares.items() if f".{part}." in name)
+            by_share[next(shares, 1.0)].append(parameter)
     groups = [
-        {
-            "params": [p for name, p in trained.items() if (".encoder." in name) == pretrained],
-            "lr": recipe.learning_rate * (recipe.encoder_share if pretrained else 1),
-        }
-        for pretrained in (False, True)
+        {"params": parameters, "lr": recipe.learning_rate * share}
+        for share, parameters in by_share.items()
     ]
     return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
 

@@ -1,8 +1,8 @@
 """Each architecture with its input size, schedule and starting weights."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,9 @@ _RESNET_18 = BaseWeights(
     revision="65a5785d9156231087c481e0c7dd33a5ff6f7e3e",
     licence="Apache-2.0",
 )
-_INPUT_PIXELS = {"segmentation": 180_000, "pose": 240_000}
+_VARIED_SHAPES = 0.04  # fly wings give 0.02, and the shells of several species 0.08
 _PATCHES = {"segmentation": 360, "pose": 220}
-_MOST_STEPS = {"segmentation": 800, "pose": 700}
+_MOST_STEPS = {"segmentation": 700, "pose": 700}
 _WARM_UP = 0.05
 
 
@@ -43,8 +43,8 @@ class Recipe:
     learning_rate: float
     schedule: Callable[[int], float]
     """The share of the learning rate to use at a step."""
-    encoder_share: float = 1
-    """The share of it for pretrained layers."""
+    rate_shares: Mapping[str, float] = field(default_factory=dict)
+    """The share of it for pretrained layers, by the first of these modules that holds them."""
     weight_decay: float = 0
 
 
@@ -55,7 +55,7 @@ def make_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
 
 
 def _our_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
-    size = params.input_size or _typical_size(dataset, _INPUT_PIXELS[dataset.task])
+    size = params.input_size or _typical_size(dataset, _input_pixels(dataset))
     resnet, weights = _load_resnet(params.backbone or _RESNET_18.repository)
     pose = dataset.task == "pose"
     outputs, finest = (len(dataset.names), 1) if pose else (len(dataset.names) + 1, 0)
@@ -75,7 +75,7 @@ def _our_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
         steps=steps,
         learning_rate=params.learning_rate or 3e-3,
         schedule=lambda step: min((step + 1) / (_WARM_UP * steps), _cosine(step / steps)),
-        encoder_share=0.15,
+        rate_shares={"dino": 0.03, "encoder": 0.15},
         weight_decay=0.02,
     )
 
@@ -102,6 +102,25 @@ def _papers_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe
 
 def _cosine(progress: float) -> float:
     return (1 + math.cos(math.pi * progress)) / 2
+
+
+def _input_pixels(dataset: Dataset) -> int:
+    """Points on like shapes are limited by detail, and on varied ones by how much is in view."""
+    if dataset.task == "segmentation":
+        return 180_000
+    return 120_000 if _shape_variation(dataset) > _VARIED_SHAPES else 240_000
+
+
+def _shape_variation(dataset: Dataset) -> float:
+    """Give the median Procrustes distance of the complete shapes from their mean."""
+    shapes = np.array([example.point_array() @ (1, 1j) for example in dataset.examples])
+    shapes -= shapes.mean(axis=1, keepdims=True)
+    shapes = shapes[np.linalg.norm(shapes, axis=1) > 0]  # NaN, from an absent point, fails too
+    if not len(shapes):
+        return 0
+    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
+    mean = np.linalg.svd(shapes, full_matrices=False).Vh[0]
+    return float(np.median(np.sqrt(np.abs(1 - np.abs(shapes @ mean.conj()) ** 2))))
 
 
 def _typical_size(dataset: Dataset, pixels: int) -> tuple[int, int]:

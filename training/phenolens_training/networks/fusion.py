@@ -1,6 +1,5 @@
-"""The default network: frozen DINOv2 says what things are, and a small U-Net says exactly where."""
+"""The default network: DINOv2 says what things are, and a small U-Net says exactly where."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -9,6 +8,7 @@ from phenolens_services.export.pretrained import DINO_WEIGHTS
 from phenolens_training.networks.layers import ResNet, blank_head, conv_block, resize_like
 
 _GAIN = 6  # lets the logits grow sure within a short schedule
+_TUNED_BLOCKS = 4  # of DINOv2's twelve
 _WIDTHS = (16, 48, 64, 96, 128)  # of the decoder, at a half, a quarter, an eighth of the size...
 
 
@@ -53,6 +53,7 @@ class Fusion(nn.Module):
         patch = (size[0] * size[1] / patches) ** 0.5
         self._view = (14 * round(size[0] / patch), 14 * round(size[1] / patch))
         self.patches = PatchFeatures(DINO_WEIGHTS, self._view).requires_grad_(False)
+        self.patches.dino.encoder.layer[-_TUNED_BLOCKS:].requires_grad_(True)
         self.context = nn.Sequential(
             nn.Dropout2d(0.1), conv_block(384, 128, 1), conv_block(128, 128)
         )
@@ -61,6 +62,5 @@ class Fusion(nn.Module):
     def forward(self, pictures: Tensor) -> list[Tensor]:
         planes = pictures.float().permute(0, 3, 1, 2)
         view = functional.interpolate(planes, self._view[::-1], mode="bilinear")
-        with torch.no_grad():
-            features = self.patches(view.permute(0, 2, 3, 1))
+        features = self.patches(view.permute(0, 2, 3, 1))
         return self.unet(pictures, self.context(features.permute(0, 3, 1, 2)))
