@@ -8,16 +8,30 @@ import sys
 
 import click
 
+from phenolens_cli.camouflage import camouflage
 from phenolens_cli.doctor import doctor
 from phenolens_cli.mapping import mapping
 from phenolens_cli.measure import demo, measure, sample
+from phenolens_cli.saliency import saliency
 from phenolens_cli.serve import serve
 from phenolens_cli.spectra import spectra
 from phenolens_cli.train import stage, train
 
 
 @click.group(
-    commands=[demo, doctor, mapping, measure, sample, serve, spectra, stage, train],
+    commands=[
+        camouflage,
+        demo,
+        doctor,
+        mapping,
+        measure,
+        saliency,
+        sample,
+        serve,
+        spectra,
+        stage,
+        train,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="phenolens")

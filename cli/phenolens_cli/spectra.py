@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-EYES = ("avian-uv", "avian-v", "blue-tit", "peafowl", "human")
+EYES = ("avian-uv", "avian-v", "blue-tit", "peafowl", "human", "pollock", "seabass", "flounder")
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 LIGHT_UNITS = click.Choice(("energy", "photons"), case_sensitive=False)

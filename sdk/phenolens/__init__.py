@@ -9,6 +9,7 @@ Example::
 
 from phenolens._version import __version__
 from phenolens.async_client import AsyncClient
+from phenolens.camouflage import Camouflage, CamouflageOptions
 from phenolens.client import Client
 from phenolens.errors import (
     BusyError,
@@ -21,6 +22,7 @@ from phenolens.errors import (
     UnauthorisedError,
     UnreachableError,
 )
+from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
 from phenolens.options import Acuity, Options, Standards
 from phenolens.results import (
@@ -33,6 +35,8 @@ from phenolens.results import (
     Provenance,
     Segmentation,
 )
+from phenolens.saliency import Saliency, SaliencyOptions
+from phenolens.texture import TextureDistance, TextureOptions
 from phenolens.uploads import Pair
 from phenolens.vision import SpectraColours, SpectraOptions
 
@@ -40,8 +44,12 @@ __all__ = [
     "Acuity",
     "AsyncClient",
     "BusyError",
+    "Camouflage",
+    "CamouflageOptions",
     "Client",
     "Colour",
+    "CubeView",
+    "HsiOptions",
     "InputError",
     "Landmark",
     "LimitError",
@@ -57,10 +65,16 @@ __all__ = [
     "PhotoInfo",
     "Pose",
     "Provenance",
+    "Recalibration",
+    "RecalibrationOptions",
+    "Saliency",
+    "SaliencyOptions",
     "Segmentation",
     "SpectraColours",
     "SpectraOptions",
     "Standards",
+    "TextureDistance",
+    "TextureOptions",
     "UnauthorisedError",
     "UnreachableError",
     "__version__",

@@ -10,23 +10,18 @@ from typing import Any, Self, TypeVar
 import httpx
 from pydantic import BaseModel
 
-from phenolens import _http
+from phenolens import _http, contract, uploads
 from phenolens._local import ModelFolders, open_local_backend
-from phenolens.contract import (
-    LANDMARKS,
-    MEASURE,
-    SEGMENT,
-    SPECTRA,
-    Files,
-    Operation,
-    ResultT,
-    unpack_result,
-)
+from phenolens.camouflage import Camouflage, CamouflageOptions
+from phenolens.contract import Files, Operation, ResultT, unpack_result
 from phenolens.errors import InputError
+from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
 from phenolens.options import Options
 from phenolens.results import ModelInfo, Pose, Segmentation
-from phenolens.uploads import FileSource, PhotoSource, photo_files, spectra_files
+from phenolens.saliency import Saliency, SaliencyOptions
+from phenolens.texture import TextureDistance, TextureOptions
+from phenolens.uploads import FileSource, ImageSource, PhotoSource, photo_files
 from phenolens.vision import SpectraColours, SpectraOptions
 
 T = TypeVar("T")
@@ -53,21 +48,87 @@ class AsyncClient:
 
     async def segment(self, photo: PhotoSource, options: Options | None = None) -> Segmentation:
         """Find the specimen."""
-        return await self._run(SEGMENT, partial(photo_files, photo), options or Options())
+        return await self._run(contract.SEGMENT, partial(photo_files, photo), options or Options())
 
     async def landmarks(self, photo: PhotoSource, options: Options | None = None) -> Pose:
         """Place the landmarks of a pose model."""
-        return await self._run(LANDMARKS, partial(photo_files, photo), options or Options())
+        return await self._run(
+            contract.LANDMARKS, partial(photo_files, photo), options or Options()
+        )
 
     async def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""
-        return await self._run(MEASURE, partial(photo_files, photo), options or Options())
+        return await self._run(contract.MEASURE, partial(photo_files, photo), options or Options())
 
     async def spectra(
         self, files: FileSource | Iterable[FileSource], options: SpectraOptions | None = None
     ) -> SpectraColours:
         """Give the colours of reflectance spectra to an eye, and the distances between them."""
-        return await self._run(SPECTRA, partial(spectra_files, files), options or SpectraOptions())
+        return await self._run(
+            contract.SPECTRA, partial(uploads.spectra_files, files), options or SpectraOptions()
+        )
+
+    async def saliency(
+        self,
+        scene: PhotoSource,
+        options: SaliencyOptions | None = None,
+        *,
+        target: ImageSource | None = None,
+    ) -> Saliency:
+        """Map where a scene draws attention, and how much of it a target draws."""
+        files = partial(uploads.scene_files, scene, target)
+        return await self._run(contract.SALIENCY, files, options or SaliencyOptions())
+
+    async def camouflage(
+        self,
+        scene: PhotoSource,
+        options: CamouflageOptions | None = None,
+        *,
+        target: ImageSource | None = None,
+    ) -> Camouflage:
+        """Measure a scene's clutter, and how a target's outline and pattern meet it."""
+        files = partial(uploads.scene_files, scene, target)
+        return await self._run(contract.CAMOUFLAGE, files, options or CamouflageOptions())
+
+    async def texture(
+        self,
+        scene: PhotoSource,
+        options: TextureOptions | None = None,
+        *,
+        target: ImageSource | None = None,
+    ) -> TextureDistance:
+        """Map how unlike one patch each part of a scene is."""
+        files = partial(uploads.scene_files, scene, target)
+        return await self._run(contract.TEXTURE, files, options or TextureOptions())
+
+    async def hsi(
+        self,
+        cube: ImageSource,
+        options: HsiOptions | None = None,
+        *,
+        target: ImageSource | None = None,
+        white: ImageSource | None = None,
+        dark: ImageSource | None = None,
+        good_pixels: ImageSource | None = None,
+    ) -> CubeView:
+        """See a cube through some eyes. A path brings its header, data file or bands with it."""
+        files = partial(uploads.hsi_files, cube, target, white, dark, good_pixels)
+        return await self._run(contract.HSI, files, options or HsiOptions())
+
+    async def recalibrate(
+        self,
+        charts: Iterable[ImageSource],
+        reference: FileSource,
+        options: RecalibrationOptions | None = None,
+        *,
+        dark: ImageSource | None = None,
+    ) -> Recalibration:
+        """Fit a camera's cross-talk to its cubes of a chart whose patches' spectra are known."""
+        options = options or RecalibrationOptions()
+        files, options = await asyncio.to_thread(
+            uploads.recalibration_request, charts, reference, dark, options
+        )
+        return await self._run(contract.RECALIBRATE, lambda: files, options)
 
     async def models(self) -> list[ModelInfo]:
         """List the models that answer this client."""

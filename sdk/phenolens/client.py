@@ -9,25 +9,19 @@ from typing import Any, Self, TypeVar
 import httpx
 from pydantic import BaseModel
 
-from phenolens import _http
+from phenolens import _http, contract, uploads
 from phenolens._local import ModelFolders, open_local_backend
+from phenolens.camouflage import Camouflage, CamouflageOptions
 from phenolens.concurrency import map_bounded
-from phenolens.contract import (
-    LANDMARKS,
-    MEASURE,
-    SEGMENT,
-    SPECTRA,
-    Backend,
-    Files,
-    Operation,
-    ResultT,
-    unpack_result,
-)
+from phenolens.contract import Backend, Files, Operation, ResultT, unpack_result
 from phenolens.errors import InputError
+from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
 from phenolens.options import Options
 from phenolens.results import ModelInfo, Pose, Segmentation
-from phenolens.uploads import FileSource, PhotoSource, photo_files, spectra_files
+from phenolens.saliency import Saliency, SaliencyOptions
+from phenolens.texture import TextureDistance, TextureOptions
+from phenolens.uploads import FileSource, ImageSource, PhotoSource, photo_files
 from phenolens.vision import SpectraColours, SpectraOptions
 
 T = TypeVar("T")
@@ -68,21 +62,83 @@ class Client:
 
     def segment(self, photo: PhotoSource, options: Options | None = None) -> Segmentation:
         """Find the specimen."""
-        return self._backend.run(SEGMENT, photo_files(photo), options or Options())
+        return self._backend.run(contract.SEGMENT, photo_files(photo), options or Options())
 
     def landmarks(self, photo: PhotoSource, options: Options | None = None) -> Pose:
         """Place the landmarks of a pose model."""
-        return self._backend.run(LANDMARKS, photo_files(photo), options or Options())
+        return self._backend.run(contract.LANDMARKS, photo_files(photo), options or Options())
 
     def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""
-        return self._backend.run(MEASURE, photo_files(photo), options or Options())
+        return self._backend.run(contract.MEASURE, photo_files(photo), options or Options())
 
     def spectra(
         self, files: FileSource | Iterable[FileSource], options: SpectraOptions | None = None
     ) -> SpectraColours:
         """Give the colours of reflectance spectra to an eye, and the distances between them."""
-        return self._backend.run(SPECTRA, spectra_files(files), options or SpectraOptions())
+        return self._backend.run(
+            contract.SPECTRA, uploads.spectra_files(files), options or SpectraOptions()
+        )
+
+    def saliency(
+        self,
+        scene: PhotoSource,
+        options: SaliencyOptions | None = None,
+        *,
+        target: ImageSource | None = None,
+    ) -> Saliency:
+        """Map where a scene draws attention, and how much of it a target draws."""
+        files = uploads.scene_files(scene, target)
+        return self._backend.run(contract.SALIENCY, files, options or SaliencyOptions())
+
+    def camouflage(
+        self,
+        scene: PhotoSource,
+        options: CamouflageOptions | None = None,
+        *,
+        target: ImageSource | None = None,
+    ) -> Camouflage:
+        """Measure a scene's clutter, and how a target's outline and pattern meet it."""
+        files = uploads.scene_files(scene, target)
+        return self._backend.run(contract.CAMOUFLAGE, files, options or CamouflageOptions())
+
+    def texture(
+        self,
+        scene: PhotoSource,
+        options: TextureOptions | None = None,
+        *,
+        target: ImageSource | None = None,
+    ) -> TextureDistance:
+        """Map how unlike one patch each part of a scene is."""
+        files = uploads.scene_files(scene, target)
+        return self._backend.run(contract.TEXTURE, files, options or TextureOptions())
+
+    def hsi(
+        self,
+        cube: ImageSource,
+        options: HsiOptions | None = None,
+        *,
+        target: ImageSource | None = None,
+        white: ImageSource | None = None,
+        dark: ImageSource | None = None,
+        good_pixels: ImageSource | None = None,
+    ) -> CubeView:
+        """See a cube through some eyes. A path brings its header, data file or bands with it."""
+        files = uploads.hsi_files(cube, target, white, dark, good_pixels)
+        return self._backend.run(contract.HSI, files, options or HsiOptions())
+
+    def recalibrate(
+        self,
+        charts: Iterable[ImageSource],
+        reference: FileSource,
+        options: RecalibrationOptions | None = None,
+        *,
+        dark: ImageSource | None = None,
+    ) -> Recalibration:
+        """Fit a camera's cross-talk to its cubes of a chart whose patches' spectra are known."""
+        options = options or RecalibrationOptions()
+        files, options = uploads.recalibration_request(charts, reference, dark, options)
+        return self._backend.run(contract.RECALIBRATE, files, options)
 
     def models(self) -> list[ModelInfo]:
         """List the models that answer this client."""

@@ -10,9 +10,13 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
+from phenolens.camouflage import Camouflage, CamouflageOptions
+from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
 from phenolens.options import Options
 from phenolens.results import ModelInfo, Pose, Record, Segmentation
+from phenolens.saliency import Saliency, SaliencyOptions
+from phenolens.texture import TextureDistance, TextureOptions
 from phenolens.vision import SpectraColours, SpectraOptions
 
 API_PREFIX = "/v1"
@@ -35,6 +39,14 @@ class FileField:
 PHOTO = FileField("photo", "JPEG, PNG, TIFF, WebP, RAW or .npy")
 UV = FileField("uv", "The same scene in ultraviolet", required=False)
 SPECTRA_FILES = FileField("spectra", "CSV, or Ocean Optics or Avantes exports", repeated=True)
+TARGET = FileField("target", "A mask that is not zero on the animal", required=False)
+CUBE = FileField("cube", "An ENVI header and its data, bands, or one whole cube", repeated=True)
+WHITE = FileField("white", "A cube of a white reference", required=False, repeated=True)
+DARK = FileField("dark", "A cube taken with no light", required=False, repeated=True)
+GOOD_PIXELS = FileField("good_pixels", "A mask that is zero on bad pixels", required=False)
+CHARTS = FileField("charts", "The files of each cube of a colour chart, in turn", repeated=True)
+REFERENCE = FileField("reference", "A table of the reflectance of the chart's patches")
+_SCENE = (PHOTO, TARGET, UV)
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,28 @@ LANDMARKS = Operation("landmarks", Pose, "Place the landmarks of a pose model")
 SPECTRA = Operation(
     "spectra", SpectraColours, "Give spectra an eye's colours", (SPECTRA_FILES,), SpectraOptions
 )
-OPERATIONS = (SEGMENT, LANDMARKS, MEASURE, SPECTRA)
+SALIENCY = Operation("saliency", Saliency, "Map what draws attention", _SCENE, SaliencyOptions)
+CAMOUFLAGE = Operation(
+    "camouflage", Camouflage, "Measure clutter, and a target's disguise", _SCENE, CamouflageOptions
+)
+TEXTURE = Operation(
+    "texture", TextureDistance, "Map distances from a patch's texture", _SCENE, TextureOptions
+)
+HSI = Operation(
+    "hsi",
+    CubeView,
+    "See a hyperspectral cube through some eyes",
+    (CUBE, TARGET, WHITE, DARK, GOOD_PIXELS),
+    HsiOptions,
+)
+RECALIBRATE = Operation(
+    "recalibrate",
+    Recalibration,
+    "Fit a hyperspectral camera's cross-talk",
+    (CHARTS, REFERENCE, DARK),
+    RecalibrationOptions,
+)
+OPERATIONS = (SEGMENT, LANDMARKS, MEASURE, SPECTRA, SALIENCY, CAMOUFLAGE, TEXTURE, HSI, RECALIBRATE)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phenolens.contract import PHOTO, SPECTRA_FILES, UV, Files, Upload
-from phenolens.errors import LimitError, PhotoError
+from phenolens import contract
+from phenolens.contract import PHOTO, SPECTRA_FILES, TARGET, UV, Files, Upload
+from phenolens.errors import InputError, LimitError, PhotoError
+from phenolens.hsi import Chart, RecalibrationOptions, cube_files
 
 FileSource = str | os.PathLike[str] | bytes
 ImageSource = FileSource | NDArray[Any]
@@ -39,6 +41,61 @@ def spectra_files(files: FileSource | Iterable[FileSource]) -> Files:
     """Give the files of an operation on spectra."""
     sources = [files] if isinstance(files, str | os.PathLike | bytes) else files
     return {SPECTRA_FILES: [as_upload(file, f"file {n}") for n, file in enumerate(sources, 1)]}
+
+
+def scene_files(scene: PhotoSource, target: ImageSource | None) -> Files:
+    """Give the files of an operation on a scene."""
+    return {**photo_files(scene), TARGET: _optional(target, "target")}
+
+
+def hsi_files(
+    cube: ImageSource,
+    target: ImageSource | None,
+    white: ImageSource | None,
+    dark: ImageSource | None,
+    good_pixels: ImageSource | None,
+) -> Files:
+    """Give the files of an operation on a cube."""
+    return {
+        contract.CUBE: _cube(cube, "cube"),
+        TARGET: _optional(target, "target"),
+        contract.WHITE: _cube(white, "white"),
+        contract.DARK: _cube(dark, "dark"),
+        contract.GOOD_PIXELS: _optional(good_pixels, "good_pixels"),
+    }
+
+
+def recalibration_request(
+    charts: Iterable[ImageSource],
+    reference: FileSource,
+    dark: ImageSource | None,
+    options: RecalibrationOptions,
+) -> tuple[Files, RecalibrationOptions]:
+    """Give the files of a recalibration, and options that say how many are each chart's."""
+    cubes = [_cube(chart, f"chart {n}") for n, chart in enumerate(charts, 1)]
+    layouts = options.charts or (Chart(),) * len(cubes)
+    if len(layouts) != len(cubes):
+        raise InputError(f"options: {len(layouts)} charts are described, and {len(cubes)} given.")
+    counted = tuple(
+        layout.model_copy(update={"files": len(cube)})
+        for layout, cube in zip(layouts, cubes, strict=True)
+    )
+    files = {
+        contract.CHARTS: [upload for cube in cubes for upload in cube],
+        contract.REFERENCE: [as_upload(reference, "reference")],
+        contract.DARK: _cube(dark, "dark"),
+    }
+    return files, options.model_copy(update={"charts": counted})
+
+
+def _optional(source: ImageSource | None, unnamed: str) -> list[Upload]:
+    return [] if source is None else [as_upload(source, unnamed)]
+
+
+def _cube(source: ImageSource | None, unnamed: str) -> list[Upload]:
+    if isinstance(source, str | os.PathLike):
+        return [as_upload(file) for file in cube_files(source)]
+    return _optional(source, unnamed)
 
 
 def as_upload(photo: ImageSource, unnamed: str = "photo") -> Upload:

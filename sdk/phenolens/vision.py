@@ -12,7 +12,9 @@ from phenolens.results import Binary, Record
 MAX_CURVE_POINTS = 4096
 MAX_RECEPTORS = 16
 
-EyeName = Literal["avian-uv", "avian-v", "blue-tit", "peafowl", "human"]
+EyeName = Literal[
+    "avian-uv", "avian-v", "blue-tit", "peafowl", "human", "pollock", "seabass", "flounder"
+]
 DropletType = Literal["C", "Y", "R", "P"]
 LightUnits = Literal["energy", "photons"]
 ReflectanceUnits = Literal["percent", "fraction"]

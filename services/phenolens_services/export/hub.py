@@ -12,8 +12,9 @@ from torch import nn
 
 from phenolens_services.export import backbones, pretrained
 from phenolens_services.export.graphs import export_graph, run_eagerly
+from phenolens_services.export.vgg import export_trunk
 from phenolens_services.io.atomic import replacing
-from phenolens_services.runtime.store import GRAPH, Manifest, Tensors, seal_model
+from phenolens_services.runtime.store import GRAPH, TEXTURE_TASK, Manifest, Tensors, seal_model
 
 
 class Recipe(NamedTuple):
@@ -64,8 +65,17 @@ def _export_missing(cache: Path) -> None:
             seal_model(folder, manifest, probe)
 
 
+def _export_texture(cache: Path) -> None:
+    if not pretrained.cached(pretrained.TEXTURE, cache):
+        with replacing(pretrained.folder_of(pretrained.TEXTURE, cache)) as folder:
+            folder.mkdir()
+            probe, _ = export_trunk(pretrained.TEXTURE, folder / GRAPH)
+            seal_model(folder, pretrained.TEXTURE, probe)
+
+
 if __name__ == "__main__":
     try:
-        _export_missing(Path(sys.argv[1]))
+        export = _export_texture if sys.argv[2] == TEXTURE_TASK else _export_missing
+        export(Path(sys.argv[1]))
     except OSError as error:
         sys.exit(str(error).partition("\n")[0])

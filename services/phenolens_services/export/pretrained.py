@@ -4,12 +4,14 @@ import contextlib
 import logging
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
 
 from phenolens.errors import ModelError
-from phenolens_services.runtime.store import BaseWeights, Manifest, Model
+from phenolens.texture import LAYERS
+from phenolens_services.runtime.store import TEXTURE_TASK, BaseWeights, Manifest, Model
 from phenolens_services.settings import disable_usage_reports
 
 _log = logging.getLogger(__name__)
@@ -48,6 +50,25 @@ SAM_ENCODER = Manifest(
 SAM_DECODER = SAM_ENCODER.model_copy(update={"name": "sam2.1-tiny-decoder"})
 PRETRAINED = (FEATURES, EVIDENCE, SAM_ENCODER, SAM_DECODER)
 
+VGG_WEIGHTS = {
+    "vgg16": BaseWeights(
+        repository="timm/vgg16.tv_in1k",
+        revision="b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        licence="BSD-3-Clause",
+    ),
+    "vgg19": BaseWeights(
+        repository="timm/vgg19.tv_in1k", revision="main", licence="see its model card"
+    ),
+}
+TEXTURE = Manifest(
+    name="vgg16",
+    task=TEXTURE_TASK,
+    input_size=(256, 192),
+    names=LAYERS,
+    layer_weights=(1,) * len(LAYERS),
+    base_weights=(VGG_WEIGHTS["vgg16"],),
+)
+
 
 def folder_of(manifest: Manifest, cache: Path) -> Path:
     """Say where a pretrained model is kept."""
@@ -63,15 +84,24 @@ def cached(manifest: Manifest, cache: Path) -> Model | None:
 
 def fetch_pretrained(cache: Path) -> list[Model]:
     """Open all of `PRETRAINED`, first exporting any that is missing or damaged."""
-    models = [model for manifest in PRETRAINED if (model := cached(manifest, cache))]
-    if len(models) == len(PRETRAINED):
+    return _fetch(PRETRAINED, cache, "segmentation", "the pretrained models (350 MB)")
+
+
+def fetch_texture(cache: Path) -> Model:
+    """Open `TEXTURE` in the same way. It is fetched apart, as most studies never use it."""
+    return _fetch((TEXTURE,), cache, TEXTURE_TASK, "VGG-16 (550 MB)")[0]
+
+
+def _fetch(manifests: Sequence[Manifest], cache: Path, group: str, what: str) -> list[Model]:
+    models = [model for manifest in manifests if (model := cached(manifest, cache))]
+    if len(models) == len(manifests):
         return models
     disable_usage_reports()
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "models.lock"):
-        _log.info("Fetching and converting the pretrained models (350 MB). This happens once.")
+        _log.info("Fetching and converting %s. This happens once.", what)
         # In a child, so that torch and its memory never enter a process that measures.
-        command = [sys.executable, "-P", "-m", "phenolens_services.export.hub", str(cache)]
+        command = [sys.executable, "-P", "-m", "phenolens_services.export.hub", str(cache), group]
         export = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if export.returncode:
         cause = export.stderr.strip().rpartition("\n")[2] or f"exit status {export.returncode}"
@@ -80,4 +110,4 @@ def fetch_pretrained(cache: Path) -> list[Model]:
             "huggingface.co. Without it, run `phenolens doctor --fetch` on another machine, "
             f"and copy that machine's cache to {cache}."
         )
-    return [Model.open(folder_of(manifest, cache)) for manifest in PRETRAINED]
+    return [Model.open(folder_of(manifest, cache)) for manifest in manifests]

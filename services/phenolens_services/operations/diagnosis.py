@@ -5,7 +5,13 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from phenolens._version import __version__
-from phenolens_services.export.pretrained import PRETRAINED, cached, fetch_pretrained
+from phenolens_services.export.pretrained import (
+    PRETRAINED,
+    TEXTURE,
+    cached,
+    fetch_pretrained,
+    fetch_texture,
+)
 from phenolens_services.runtime.machine import Machine, describe_machine
 from phenolens_services.runtime.network import Network
 from phenolens_services.runtime.store import Manifest
@@ -39,12 +45,13 @@ def diagnose(*, fetch: bool) -> Diagnosis:
     settings = Settings.from_environment()
     if fetch:
         fetch_pretrained(settings.cache)
+        fetch_texture(settings.cache)
     return Diagnosis(
         phenolens=__version__,
         device=describe_machine(),
         gpu=describe_gpu(),
         cache=settings.cache,
-        models=[_state_of(manifest, settings) for manifest in PRETRAINED],
+        models=[_state_of(manifest, settings) for manifest in (*PRETRAINED, TEXTURE)],
     )
 
 

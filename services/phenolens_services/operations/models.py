@@ -9,15 +9,15 @@ from phenolens.errors import InputError, ModelError
 from phenolens.options import Options
 from phenolens.results import ModelInfo
 from phenolens_services.colour.mapping import load_mapping
-from phenolens_services.export.pretrained import fetch_pretrained
+from phenolens_services.export.pretrained import fetch_pretrained, fetch_texture
 from phenolens_services.operations.common import Loaded
 from phenolens_services.runtime.network import Network
-from phenolens_services.runtime.store import MAPPING_TASK, Model, open_models
+from phenolens_services.runtime.store import MAPPING_TASK, TEXTURE_TASK, Model, open_models
 from phenolens_services.segmentation.pretrained import PretrainedSegmenter
 from phenolens_services.settings import Settings
 
 _PRETRAINED = "pretrained"
-_TASKS = ("segmentation", "pose", MAPPING_TASK)
+_TASKS = ("segmentation", "pose", MAPPING_TASK, TEXTURE_TASK)
 
 LoadedT = TypeVar("LoadedT", bound=Loaded)
 
@@ -44,6 +44,7 @@ class Models:
         self._settings = settings
         self._opening = threading.Lock()
         self._pretrained: PretrainedSegmenter | None = None
+        self._trunk: Network | None = None
         models = {
             model.version: _usable(model) for folder in folders for model in open_models(folder)
         }
@@ -74,6 +75,15 @@ class Models:
 
     def pose(self, options: Options) -> Network | None:
         return self._choose(Network, "pose", options)
+
+    def texture(self, options: Options) -> Network:
+        """Give the texture model that was loaded, or else the pretrained trunk."""
+        if trained := self._choose(Network, TEXTURE_TASK, options):
+            return trained
+        with self._opening:
+            if self._trunk is None:
+                self._trunk = Network(fetch_texture(self._settings.cache), self._settings)
+            return self._trunk
 
     def mapping(self, options: Options) -> LoadedMapping | None:
         """Give the cone mapping, which is of use only with standards."""

@@ -8,41 +8,31 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from phenolens.contract import (
-    LANDMARKS,
-    MEASURE,
-    PHOTO,
-    SEGMENT,
-    SPECTRA,
-    SPECTRA_FILES,
-    UV,
-    Files,
-    Operation,
-    ResultT,
-    Upload,
-)
+from phenolens import contract
+from phenolens.contract import Files, Operation, ResultT, Upload
 from phenolens.errors import InputError
 from phenolens.options import Options
 from phenolens.results import ModelInfo, Record
-from phenolens.vision import SpectraOptions
 from phenolens_services.io.photos import Photo, ReadOptions
 from phenolens_services.io.photos.isolation import DecoderPool
+from phenolens_services.operations.camouflage import camouflage
+from phenolens_services.operations.hsi import hsi
 from phenolens_services.operations.landmarks import landmarks
 from phenolens_services.operations.measure import measure
 from phenolens_services.operations.models import Models
+from phenolens_services.operations.recalibrate import recalibrate
+from phenolens_services.operations.saliency import saliency
+from phenolens_services.operations.scene import SceneFiles
 from phenolens_services.operations.segment import segment
 from phenolens_services.operations.spectra import spectra
+from phenolens_services.operations.texture import texture
 from phenolens_services.runtime.cpu import usable_cores
 from phenolens_services.settings import Settings
 
 _WORKING_SIDE = 1600  # a specimen a third as long as the photo still fills most of SAM's input
 _TRAINED_SIDE = 1024
 
-_ON_PHOTOS: dict[Operation[Any], Callable[[Photo, Options, Models], Record]] = {
-    SEGMENT: segment,
-    LANDMARKS: landmarks,
-    MEASURE: measure,
-}
+_Handler = Callable[["Workbench", Files, Any], Record]
 
 
 class Workbench:
@@ -54,14 +44,10 @@ class Workbench:
         self.loaded = Models(model_folders, self._settings)
 
     def run(self, operation: Operation[ResultT], files: Files, options: BaseModel) -> ResultT:
-        result: Record
-        if isinstance(options, SpectraOptions) and operation is SPECTRA:
-            result = spectra(files[SPECTRA_FILES], options)
-        elif isinstance(options, Options) and operation in _ON_PHOTOS:
-            photo = self.read(files[PHOTO][0], options, *files.get(UV, ()))
-            result = _ON_PHOTOS[operation](photo, options, self.loaded)
-        else:
+        if not isinstance(options, operation.options):
             raise InputError(f"options: {operation.name} takes {operation.options.__name__}.")
+        every_field = {field: files.get(field, ()) for field in operation.files}
+        result = _HANDLERS[operation](self, every_field, options)
         assert isinstance(result, operation.result)
         return result
 
@@ -92,3 +78,35 @@ class Workbench:
 
     def close(self) -> None:
         self._decoders.close()
+
+
+def _on_photo(operation: Callable[[Photo, Options, Models], Record]) -> _Handler:
+    def handle(workbench: Workbench, files: Files, options: Options) -> Record:
+        photo = workbench.read(files[contract.PHOTO][0], options, *files[contract.UV])
+        return operation(photo, options, workbench.loaded)
+
+    return handle
+
+
+def _on_scene(operation: Callable[[Workbench, SceneFiles, Any], Record]) -> _Handler:
+    return lambda workbench, files, options: operation(workbench, SceneFiles.of(files), options)
+
+
+def _on_files(operation: Callable[..., Record]) -> _Handler:
+    """Adapt one that needs no model, and whose parameters are named as its file fields."""
+    return lambda _, files, options: operation(
+        options=options, **{field.name: uploads for field, uploads in files.items()}
+    )
+
+
+_HANDLERS: dict[Operation[Any], _Handler] = {
+    contract.SEGMENT: _on_photo(segment),
+    contract.LANDMARKS: _on_photo(landmarks),
+    contract.MEASURE: _on_photo(measure),
+    contract.SPECTRA: lambda _, files, options: spectra(files[contract.SPECTRA_FILES], options),
+    contract.SALIENCY: _on_scene(saliency),
+    contract.CAMOUFLAGE: _on_scene(camouflage),
+    contract.TEXTURE: _on_scene(texture),
+    contract.HSI: _on_files(hsi),
+    contract.RECALIBRATE: _on_files(recalibrate),
+}

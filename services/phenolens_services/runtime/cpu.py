@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from phenolens.errors import ModelError
@@ -68,12 +69,35 @@ def _load_openvino(graph: Path, *, precision: str) -> Run:
         # Its fused kernels raise the SAM encoder's error from 1.4% to 16%, and save no time.
         config["SNIPPETS_MODE"] = "DISABLE"
     model = core.read_model(graph)
+    if model.inputs[0].partial_shape[1].is_dynamic and "pictures" in model.inputs[0].names:
+        return _for_each_size(lambda: core.compile_model(model, "CPU", config), model)
     if "pictures" in (first := model.inputs[0]).names:  # one at a time: fixed shapes are faster
         model.reshape({first: [1, *first.partial_shape[1:]]})
     request = core.compile_model(model, "CPU", config).create_infer_request()
     return lambda inputs: {
         name: array for port, array in request.infer(inputs).items() for name in port.names
     }
+
+
+def _for_each_size(compile_model: Callable[[], Any], model: Any) -> Run:
+    """Run a graph that takes pictures of any size, and whose outputs may fill a gigabyte."""
+    import openvino
+
+    @lru_cache(maxsize=2)  # a scene and its reference patch
+    def request_for(shape: tuple[int, ...]) -> Any:
+        model.reshape(list(shape))
+        return compile_model().create_infer_request()
+
+    def run(inputs: Tensors) -> Tensors:
+        request = request_for(inputs["pictures"].shape)
+        outputs = {}
+        for port in request.model_outputs:  # written in place, so never copied
+            outputs[port.any_name] = array = np.empty(tuple(port.shape), np.float32)
+            request.set_tensor(port, openvino.Tensor(array, shared_memory=True))
+        request.infer(inputs, share_outputs=True)
+        return outputs
+
+    return run
 
 
 REFERENCE = "onnxruntime"

@@ -1,6 +1,7 @@
 """A model made ready to run."""
 
 import threading
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
@@ -20,9 +21,9 @@ _TURN = threading.Lock()
 class Network:
     """A model and its engine. It loads when first called, and may be called from any thread."""
 
-    def __init__(self, model: Model, settings: Settings) -> None:
-        self.model = model
-        self._engine = gpu_engine(model, settings) or _cpu_engine(model, settings)
+    def __init__(self, model: Model, settings: Settings, *, reduced: bool = True) -> None:
+        self.model, self._settings = model, settings
+        self._engine = gpu_engine(model, settings) or _cpu_engine(model, settings, reduced=reduced)
         self._run: Run | None = None
         self.info = ModelInfo(
             name=model.manifest.name,
@@ -37,15 +38,23 @@ class Network:
     def input_size(self) -> tuple[int, int]:
         return self.model.manifest.input_size
 
+    @cached_property
+    def exact(self) -> "Network":
+        """The same model without bfloat16, unless `PHENOLENS_ENGINE` asks for that."""
+        if self.info.precision != "bfloat16":
+            return self
+        return Network(self.model, self._settings, reduced=False)
+
     def __call__(self, **inputs: NDArray[Any]) -> Tensors:
         with _TURN:
             self._run = self._run or self._engine.load(self.model.graph)
             return self._run(inputs)
 
 
-def _cpu_engine(model: Model, settings: Settings) -> Engine:
+def _cpu_engine(model: Model, settings: Settings, *, reduced: bool) -> Engine:
     trials = trials_of(model, settings.cache)
-    name = settings.engine if settings.engine in trials else fastest(trials)
+    allowed = {n: t for n, t in trials.items() if reduced or ENGINES[n].precision == "float32"}
+    name = settings.engine if settings.engine in trials else fastest(allowed)
     if refusal := trials[name].refusal:
         raise ModelError(
             f"{name} cannot run {model.manifest.name}: {refusal}. Unset PHENOLENS_ENGINE."

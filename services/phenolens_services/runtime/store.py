@@ -24,6 +24,9 @@ GRAPH_FLOAT16 = "model.fp16.onnx"
 PROBE = "probe.npz"
 MAPPING = "mapping.json"
 MAPPING_TASK = "cone-mapping"
+TEXTURE_TASK = "texture"
+FREE_SIDES = range(16, 2049)
+"""The widths and heights that a texture model takes."""
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -64,13 +67,15 @@ class Manifest(BaseModel):
     task: str
     input_size: tuple[int, int]
     """Width and height of the 8-bit sRGB picture that the graph takes, and normalises itself.
-    A cone mapping takes single pixels."""
+    A cone mapping takes single pixels. A texture model takes other sizes too."""
     channels: int = 3
     """6 if a UV photo follows the visible one. For a cone mapping, its camera channels."""
     names: tuple[str, ...] = ()
     """Of the classes, from 1, the points, or a cone mapping's outputs."""
     heatmap_sigma: float = 0
     """The width, in cells, of the peaks that a pose model learnt."""
+    layer_weights: tuple[float, ...] = ()
+    """Of a texture model: one for each of the layers in `names`."""
     base_weights: tuple[BaseWeights, ...] = ()
     training: Training | None = None
     files: dict[str, str] = {}

@@ -39,6 +39,19 @@ def _bird(
     )
 
 
+def _fish(name: str, peaks_nm: dict[str, float], pigment_weights: tuple[float, ...]) -> Eye:
+    return Eye(
+        name=name,
+        receptors=tuple(Receptor(name=n, peak_nm=peak) for n, peak in peaks_nm.items()),
+        weber=0.05,
+        cone_ratios=pigment_weights,
+        unverified=(
+            "the Weber fraction is assumed, and pigment weights are taken as cone ratios",
+            "the pigments have the A1 template, with no ocular media",
+        ),
+    )
+
+
 EYES: dict[EyeName, Eye] = {
     # The two averages reproduce the curves of Endler and Mielke (2005).
     "avian-uv": _bird(
@@ -96,6 +109,10 @@ EYES: dict[EyeName, Eye] = {
             "the lens has a bird's shape, moved along, and there is no macular pigment",
         ),
     ),
+    # Risbud (2022), section 4.3.
+    "pollock": _fish("pollock", {"s": 458, "m": 498, "l": 521}, (0.8214, 0.3214, 1)),
+    "seabass": _fish("seabass", {"s": 380, "m": 497, "l": 598}, (0.17, 0.32, 1)),
+    "flounder": _fish("flounder", {"s": 449, "m": 525}, (0.83, 1)),
 }
 
 

@@ -6,6 +6,7 @@ receptors. `noise` is each receptor's Weber fraction. Distances are in just noti
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import null_space
 from scipy.spatial.distance import pdist, squareform
 
 from phenolens.errors import InputError
@@ -29,6 +30,15 @@ def coordinates(catches: Catches, *, noise: ArrayLike) -> Catches:
     errors = np.asarray(noise, logs.dtype)
     weights = errors**-2
     return (logs - (logs @ (weights / weights.sum()))[..., None]) / errors
+
+
+def opponent_axes(noise: ArrayLike) -> Floats:
+    """Give (receptors - 1) x receptors: the rows that take log catches to such a space.
+
+    This is `coordinates` as a matrix, less the direction in which nothing varies.
+    """
+    errors = np.asarray(noise, float)
+    return null_space([1 / errors]).T / errors
 
 
 def chromatic_distance(first: Catches, second: Catches, *, noise: ArrayLike) -> Catches:

@@ -34,6 +34,7 @@ class Observer:
     """Channels x `GRID_NM`, each with a sum of 1."""
     weights: Floats
     """Channels x `GRID_NM`: what reflectance at each wavelength adds to a catch."""
+    min_coverage: float = MIN_COVERAGE
 
     @classmethod
     def of(cls, model: VisualModel) -> Self:
@@ -85,13 +86,13 @@ class Observer:
         """Refuse data, which messages call `name`, that leave too much of a receptor out."""
         coverage = self.coverage(wavelengths_nm)
         worst = int(coverage.argmin())
-        if coverage[worst] < MIN_COVERAGE:
+        if coverage[worst] < self.min_coverage:
             low, high = np.min(wavelengths_nm), np.max(wavelengths_nm)
             lacks_uv = self.record.sees_uv and worst == 0 and low > GRID_NM[0]
             raise InputError(
                 f"{name}: {low:g} to {high:g} nm covers {max(coverage[worst], 0):.0%} of receptor "
-                f"{self.channels[worst]} of {self.record.eye.name}, and {MIN_COVERAGE:.0%} is "
-                f"needed. {'An eye that sees UV needs UV data. ' if lacks_uv else ''}"
+                f"{self.channels[worst]} of {self.record.eye.name}, and {self.min_coverage:.0%} "
+                f"is needed. {'An eye that sees UV needs UV data. ' if lacks_uv else ''}"
                 "Measure from 300 to 700 nm, or choose another eye."
             )
 

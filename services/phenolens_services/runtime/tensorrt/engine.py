@@ -13,6 +13,7 @@ from phenolens_services.runtime.tensorrt.plans import (
     cached_plan,
     graph_for_gpu,
     import_target,
+    largest_batch,
 )
 from phenolens_services.runtime.tensorrt.runner import Runner
 from phenolens_services.runtime.trials import TOLERANCES, relative_error
@@ -29,7 +30,9 @@ def gpu_engine(model: Model, settings: Settings) -> Engine | None:
         if settings.engine == "tensorrt":
             raise
         return None
-    runner = Runner(trt, gpu, cached_plan(trt, model, gpu.name, settings.cache))
+    runner = Runner(
+        trt, gpu, cached_plan(trt, model, gpu.name, settings.cache), largest_batch(model)
+    )
     precision = "tf32" if graph_for_gpu(model) == GRAPH else "float16"
     probe = model.probe()
     error = relative_error(runner(probe), ENGINES[REFERENCE].load(model.graph)(probe))

@@ -10,13 +10,14 @@ from typing import Any
 
 from phenolens.errors import ModelError
 from phenolens_services.io.atomic import write_atomically
-from phenolens_services.runtime.store import GRAPH, GRAPH_FLOAT16, Model
+from phenolens_services.runtime.store import FREE_SIDES, GRAPH, GRAPH_FLOAT16, TEXTURE_TASK, Model
 
 TARGETS = {"tensorrt": "tensorrt", "tensorrt-rtx": "tensorrt_rtx"}
 """The module of each target, in order of preference."""
 
 MAX_BATCH = 8
 _MAX_PROMPT = 256
+_USUAL_SIDE = 1024
 _DIGEST_BYTES = 32
 
 
@@ -41,6 +42,11 @@ def graph_for_gpu(model: Model) -> str:
     return GRAPH_FLOAT16 if GRAPH_FLOAT16 in model.manifest.files else GRAPH
 
 
+def largest_batch(model: Model) -> int:
+    """Count the pictures that a model's plan takes at once. Memory is kept for its largest."""
+    return 1 if model.manifest.task == TEXTURE_TASK else MAX_BATCH
+
+
 def cached_plan(trt: Any, model: Model, gpu_name: str, cache: Path) -> bytes:
     """Give a model's plan, building it unless the cache holds it whole.
 
@@ -61,7 +67,7 @@ def cached_plan(trt: Any, model: Model, gpu_name: str, cache: Path) -> bytes:
 
 
 def build_plan(trt: Any, graph: Path) -> bytes:
-    """Build a graph whose only free axis is the first: pictures, or prompt points."""
+    """Build a graph that takes any number of pictures or prompt points, or any picture size."""
     builder = trt.Builder(logger_of(trt))
     network = builder.create_network(0)
     parser = trt.OnnxParser(network, logger_of(trt))
@@ -71,7 +77,10 @@ def build_plan(trt: Any, graph: Path) -> bytes:
     profile = builder.create_optimization_profile()
     for tensor in map(network.get_input, range(network.num_inputs)):
         first, *rest = tensor.shape
-        if first < 0:
+        if min(rest, default=0) < 0:
+            sides = FREE_SIDES[0], _USUAL_SIDE, FREE_SIDES[-1]
+            profile.set_shape(tensor.name, *((1, side, side, rest[-1]) for side in sides))
+        elif first < 0:
             most = MAX_BATCH if tensor.name == "pictures" else _MAX_PROMPT
             profile.set_shape(tensor.name, (1, *rest), (1, *rest), (most, *rest))
     config = builder.create_builder_config()

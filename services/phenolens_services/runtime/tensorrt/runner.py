@@ -15,8 +15,8 @@ from phenolens_services.runtime.tensorrt.plans import MAX_BATCH, logger_of
 class Runner:
     """A `Run` on the GPU. Buffers are reused, and grow to the largest input that has been seen."""
 
-    def __init__(self, trt: Any, gpu: Gpu, plan: bytes) -> None:
-        self._gpu = gpu
+    def __init__(self, trt: Any, gpu: Gpu, plan: bytes, batch: int = MAX_BATCH) -> None:
+        self._gpu, self._batch = gpu, batch
         self._runtime = trt.Runtime(logger_of(trt))  # must outlive the engine
         self._engine = _checked(self._runtime.deserialize_cuda_engine(plan), "load the plan")
         self._context = _checked(self._engine.create_execution_context(), "allocate a context")
@@ -31,10 +31,10 @@ class Runner:
 
     def __call__(self, inputs: Tensors) -> Tensors:
         pictures = inputs.get("pictures")
-        if pictures is None or len(pictures) <= MAX_BATCH:
+        if pictures is None or len(pictures) <= self._batch:
             return self._run(inputs)
-        starts = range(0, len(pictures), MAX_BATCH)
-        parts = [self._run({"pictures": pictures[start : start + MAX_BATCH]}) for start in starts]
+        batches = np.split(pictures, range(self._batch, len(pictures), self._batch))
+        parts = [self._run({"pictures": batch}) for batch in batches]
         return {name: np.concatenate([part[name] for part in parts]) for name in self._outputs}
 
     def _run(self, inputs: Tensors) -> Tensors:

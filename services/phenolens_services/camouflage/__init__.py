@@ -1,0 +1,1 @@
+"""Measures of clutter, edge disruption and pattern, as functions on arrays."""

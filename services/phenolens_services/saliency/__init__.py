@@ -1,0 +1,1 @@
+"""Species-specific saliency (Pike 2018), as functions on arrays."""

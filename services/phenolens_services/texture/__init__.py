@@ -1,0 +1,1 @@
+"""Texture distance (Risbud 2022): how unlike a reference patch each part of a scene is."""

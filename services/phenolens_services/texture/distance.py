@@ -1,0 +1,117 @@
+"""The two estimators. Each gives the unweighted term E of every layer that is asked for."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import map_coordinates
+
+from phenolens.texture import LAYERS, Layer
+from phenolens_services.io.photos import Pixels
+from phenolens_services.runtime.cpu import usable_cores
+from phenolens_services.runtime.store import Tensors
+from phenolens_services.texture.grams import Gram, gram, window_terms
+from phenolens_services.texture.grid import Grid
+from phenolens_services.texture.tiles import Span, plan_tiles
+
+Trunk = Callable[..., Tensors]
+"""Takes `pictures`, and gives each of `LAYERS` as pictures x rows x columns x filters."""
+
+_BATCH = 8
+_SURROUND = 64
+_BORDER = 32
+
+
+def cell_px(layer: Layer) -> int:
+    """Give the side of one of a layer's cells."""
+    return 2 ** LAYERS.index(layer)
+
+
+def patch_terms(
+    trunk: Trunk,
+    scene: Pixels,
+    references: Sequence[Pixels],
+    grid: Grid,
+    corners: NDArray[np.intp],
+    layers: Sequence[Layer] = LAYERS,
+) -> NDArray[np.float32]:
+    """Pass the patch at each of N x (left, top) through the network alone, as the thesis does.
+
+    Returns:
+        References x layers x N.
+    """
+
+    def grams(patches: list[Pixels]) -> list[list[Gram]]:
+        # A full batch each time, so that an engine compiles once and rounds every patch alike.
+        outputs = trunk(pictures=np.stack(patches + patches[-1:] * (_BATCH - len(patches))))
+        return [[gram(outputs[layer][index]) for layer in layers] for index in range(len(patches))]
+
+    targets = [grams([reference])[0] for reference in references]
+    terms = [
+        [[np.square(a - b).sum() for a, b in zip(patch, target, strict=True)] for target in targets]
+        for start in range(0, len(corners), _BATCH)
+        for patch in grams([grid.cut(scene, corner) for corner in corners[start : start + _BATCH]])
+    ]
+    return np.moveaxis(np.array(terms, np.float32), 0, -1)
+
+
+def dense_terms(
+    trunk: Trunk,
+    scene: Pixels,
+    references: Sequence[Pixels],
+    grid: Grid,
+    layers: Sequence[Layer] = LAYERS,
+) -> NDArray[np.float32]:
+    """Pass the scene through the network once, and compare windows of its layers.
+
+    Returns:
+        References x layers x the grid's rows x its columns.
+    """
+    targets = [_surrounded_grams(trunk, reference, layers) for reference in references]
+    padded = _mirrored(scene, _BORDER)
+    starts = (grid.tops + _BORDER, grid.lefts + _BORDER)
+    terms = np.empty((len(references), len(layers), *grid.shape), np.float32)
+
+    def fill(rows: Span, columns: Span) -> None:
+        outputs = trunk(pictures=np.ascontiguousarray(padded[None, rows.pixels, columns.pixels]))
+        origin = np.array([rows.pixels.start, columns.pixels.start])
+        corners = np.meshgrid(starts[0][rows.patches], starts[1][columns.patches], indexing="ij")
+
+        def compare(job: tuple[int, ...]) -> None:
+            reference, index = job
+            cell = cell_px(layer := layers[index])
+            lattice = window_terms(
+                outputs[layer][0], targets[reference][index], grid.patch // cell, origin // cell
+            )
+            places = [
+                ((along - start) / cell - first) / lattice.step
+                for along, start, first in zip(corners, origin, lattice.first, strict=True)
+            ]
+            terms[reference, index, rows.patches, columns.patches] = map_coordinates(
+                lattice.terms, places, order=1, mode="nearest"
+            )
+
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            list(pool.map(compare, np.ndindex(terms.shape[:2])))
+
+    for tile in plan_tiles(padded.shape[:2], starts, grid.patch):
+        fill(*tile)
+    return terms
+
+
+def _surrounded_grams(trunk: Trunk, reference: Pixels, layers: Sequence[Layer]) -> list[Gram]:
+    """Set the reference among mirror images of itself.
+
+    Like a window, it then has no blank edge; unlike one, it sees none of the background.
+    """
+    outputs = trunk(pictures=_mirrored(reference, _SURROUND)[None])
+    grams = []
+    for layer in layers:
+        first, side = _SURROUND // cell_px(layer), len(reference) // cell_px(layer)
+        grams.append(gram(outputs[layer][0, first : first + side, first : first + side]))
+    return grams
+
+
+def _mirrored(pixels: Pixels, margin: int) -> Pixels:
+    return np.pad(pixels, ((margin, margin), (margin, margin), (0, 0)), "symmetric")
