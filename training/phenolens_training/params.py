@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import (
@@ -113,6 +113,8 @@ class Params(Section):
 
     models: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")], ModelParams]
     engines: list[Literal["tensorrt", "tensorrt-rtx"]] = []
+    textures: dict[str, dict[str, Any]] = {}
+    """Texture networks by name. Their own stages check each entry."""
 
 
 def check_params(fields: object, path: Path) -> Params:
