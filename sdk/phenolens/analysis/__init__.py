@@ -1,0 +1,1 @@
+"""Downstream statistics on results: phenotype space, trees, shape, mixed models and gaze."""
