@@ -70,7 +70,7 @@ def _maps(result: "Saliency") -> dict[str, bytes]:
 
     assert result.heatmaps is not None
     fields = (result.saliency_map, *result.conspicuity_maps)
-    files = {}
+    files: dict[str, bytes] = {}
     for name, field, picture in zip(("saliency", *FEATURES), fields, result.heatmaps, strict=True):
         files |= {f"{name}.tif": encode_field(field), f"{name}.png": encode_png(picture)}
     return files

@@ -31,6 +31,7 @@ _LAST_COLUMNS = (
     *("target_area_px", "target_file", "kind", "luminance_channel", "width_px", "height_px"),
     *("px_per_mm", "px_per_degree", "photo_sha256", "method", "models"),
 )
+_RECORD_VERSION = 1
 _SAME_SCALE = 1.05
 _MOST_WORKERS = 4  # each holds a whole scene
 
@@ -157,7 +158,7 @@ def _finish(
     shared = (*_FIRST_COLUMNS, *_LAST_COLUMNS)
     own = dict.fromkeys(column for row in rows for column in row if column not in shared)
     write_table(folder.reserve(task.table), [*_FIRST_COLUMNS, *own, *_LAST_COLUMNS], rows)
-    settings = {"settings": task.options.model_dump(mode="json")}
+    settings = {"format_version": _RECORD_VERSION, "settings": task.options.model_dump(mode="json")}
     folder.write(task.record, json.dumps(record | settings, indent=2))
 
 

@@ -129,7 +129,8 @@ def _bars() -> list[Plane]:
     parts = [np.outer(_gaussian(_BAR_SIGMA, reach, n * _BAR_SIGMA), along) for n in (-1, 0, 1)]
     bars = []
     for degrees in (0, 90, 45, -45):
-        turned = [ndimage.rotate(part, degrees, reshape=False) for part in parts]
+        turn = cv2.getRotationMatrix2D((reach, reach), degrees, 1)
+        turned = [cv2.warpAffine(part, turn, part.shape, flags=cv2.INTER_CUBIC) for part in parts]
         before, middle, after = (part / part.sum() for part in turned)
         bars.append((2 * middle - before - after).astype(np.float32))
     return bars

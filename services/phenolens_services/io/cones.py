@@ -79,22 +79,24 @@ def read_cone_stack(upload: Upload, *, declared: bool = False) -> ConeStack | No
     return None
 
 
-def array_header(content: bytes) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    """Give the shape and type in a NumPy file, before any memory is taken for it."""
+def view_array(content: bytes) -> NDArray[Any]:
+    """Give the array in a NumPy file as a read-only view, which takes no memory of its own."""
     file = io.BytesIO(content)
     np.lib.format.read_magic(file)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-    return shape, dtype
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
+    values = np.frombuffer(content, dtype, math.prod(shape), file.tell())
+    return values.reshape(shape, order="F" if by_columns else "C")
 
 
 def _read_array(content: bytes, declared: bool) -> ConeStack | None:
-    shape, dtype = array_header(content)
+    samples = view_array(content)
+    shape, dtype = samples.shape, samples.dtype
     if dtype in (np.uint8, np.uint16) and shape[2:] in ((), (1,), (3,), (4,)) and not declared:
         return None
     channels_first = len(shape) == 3 and shape[0] <= MAX_CHANNELS < shape[2]
     axes = "CYX" if channels_first else "YX".ljust(len(shape), "C")
     _check(shape, axes, dtype)
-    return ConeStack(_planes(np.load(io.BytesIO(content), allow_pickle=False), axes))
+    return ConeStack(_planes(samples, axes))
 
 
 def _read_tiff(content: bytes, declared: bool) -> ConeStack | None:

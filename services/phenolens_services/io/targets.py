@@ -1,6 +1,5 @@
 """The target in a scene, from a mask as people save one or from a polygon."""
 
-import io
 import math
 import tempfile
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from phenolens.contract import Upload
 from phenolens.errors import InputError
 from phenolens.options import Orientation, Point
-from phenolens_services.io.cones import NPY_SIGNATURE, array_header
+from phenolens_services.io.cones import NPY_SIGNATURE, view_array
 from phenolens_services.io.labels.drawing import draw_regions
 from phenolens_services.io.labels.formats.mask_images import (
     SIGNATURE,
@@ -86,11 +85,11 @@ def looks_inverted(target: Target) -> bool:
 
 def _read_array(upload: Upload) -> Target:
     try:
-        shape, dtype = array_header(upload.content)
+        values = view_array(upload.content)
+        shape, dtype = values.shape, values.dtype
         if len(shape) != 2 or not all(shape) or dtype.kind not in "buif":
             raise ValueError(f"it holds {dtype} in the shape {shape}")
         ReadOptions().reduction(*shape)
-        values = np.load(io.BytesIO(upload.content), allow_pickle=False)
     except Exception as error:  # a damaged header fails in NumPy's parser, with any type
         raise InputError(
             f"{upload.name}: cannot read the mask ({error}). Give rows x columns of booleans."

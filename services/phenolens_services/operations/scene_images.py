@@ -18,6 +18,7 @@ from phenolens_services.io.resizing import resize, size_of
 
 SRGB_CHANNELS = ("r", "g", "b", "luminance")
 
+_INFINITY_BITS = 0x7F800000
 _ONLY_LUMINANCE = ("d", "dbl", "double", "lum", "luminance")
 _LONG_TO_SHORT = (("l", "m", "s"), ("lw", "mw", "sw"), ("lws", "mws", "sws"), ("r", "g", "b"))
 
@@ -135,6 +136,8 @@ def fill_gaps(planes: Planes) -> NDArray[np.bool_]:
 
     Catches below zero, which are noise, become zero.
     """
+    if planes.view(np.uint32).max() < _INFINITY_BITS:  # so none is negative, infinite or NaN
+        return np.zeros(planes.shape[1:], bool)
     missing = ~np.isfinite(planes).all(axis=0)
     if missing.any():
         nearest = ndimage.distance_transform_edt(

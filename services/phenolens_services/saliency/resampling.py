@@ -43,11 +43,14 @@ def resize_cubic(field: Field, shape: tuple[int, ...]) -> Field:
 def fade(field: Field, border: int) -> Field:
     """Scale the outer rows and columns down towards the edge."""
     border = min(border, min(field.shape[-2:]) // 2)
-    rows, columns = (
-        np.minimum(steps, steps[::-1]).clip(max=border + 1) / np.float32(border + 1)
-        for steps in (np.arange(1, side + 1, dtype=np.float32) for side in field.shape[-2:])
-    )
-    return field * rows[:, None] * columns
+    rows, columns = field.shape[-2:]
+    return field * _ramp(rows, border)[:, None] * _ramp(columns, border)
+
+
+@lru_cache(maxsize=64)
+def _ramp(length: int, border: int) -> Field:
+    steps = np.arange(1, length + 1, dtype=np.float32)
+    return np.minimum(steps, steps[::-1]).clip(max=border + 1) / np.float32(border + 1)
 
 
 @lru_cache(maxsize=64)
