@@ -26,7 +26,7 @@ class _Summary:
             **({"length_mm": "Length (mm)"} if in_mm else {"length_px": "Length (px)"}),
             **({"px_per_mm": "Scale (px a mm)"} if in_mm else {"area_px": "Area (px)"}),
             **(
-                {"standards_residual_percent": "Standards' residual (%)"}
+                {"standards_residual_percent": "Grey misfit (%)"}
                 if run.settings.standards
                 else {"uncalibrated_lab_l_mean": "Uncalibrated L*"}
             ),
