@@ -1,6 +1,7 @@
 """`phenolens spectra`, and the options that describe an eye, which `mapping` shares."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -27,14 +28,16 @@ units_option = click.option(
 )
 
 
-def _numbers(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+def numbers(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    """Parse an option's list of numbers."""
     try:
-        return text and tuple(map(float, text.replace(":", ",").split(",")))
+        return text and tuple(map(float, re.split(r"\s*[,:]\s*|\s+", text.strip())))
     except ValueError:
         raise click.BadParameter(f"expected numbers such as 1,2,2,4, not {text!r}") from None
 
 
-def _eye(_context: click.Context, _option: click.Parameter, text: str | None) -> str | Path | None:
+def named_eye(text: str | None) -> str | Path | None:
+    """Tell a built-in eye from a file."""
     if text is None or text.lower() in EYES:
         return text
     if not Path(text).is_file():
@@ -44,15 +47,19 @@ def _eye(_context: click.Context, _option: click.Parameter, text: str | None) ->
 
 def eye_options(command: Command) -> Command:
     """Add the options that `eye_fields` takes."""
+    return click.option(
+        "--eye",
+        metavar="NAME|FILE",
+        callback=lambda _context, _option, text: named_eye(text),
+        help=f"{', '.join(EYES)} (by default the first), or a file of parameters or curves.",
+    )(receptor_options(command))
+
+
+def receptor_options(command: Command) -> Command:
+    """Add all of `eye_options` but `--eye`."""
     options = (
         click.option(
-            "--eye",
-            metavar="NAME|FILE",
-            callback=_eye,
-            help=f"{', '.join(EYES)} (by default the first), or a file of parameters or curves.",
-        ),
-        click.option(
-            "--peaks", metavar="NM,...", callback=_numbers, help="An eye of unfiltered pigments."
+            "--peaks", metavar="NM,...", callback=numbers, help="An eye of unfiltered pigments."
         ),
         click.option(
             "--eye-includes",
@@ -63,10 +70,10 @@ def eye_options(command: Command) -> Command:
         click.option(
             "--weber",
             metavar="W[,...]",
-            callback=_numbers,
+            callback=numbers,
             help="The longest receptor's Weber fraction, or each receptor's.",
         ),
-        click.option("--cone-ratios", metavar="N,...", callback=_numbers, help="Short to long."),
+        click.option("--cone-ratios", metavar="N,...", callback=numbers, help="Short to long."),
         click.option("--luminance-weber", type=float, help="By default, the longest receptor's."),
     )
     for option in reversed(options):

@@ -3,7 +3,7 @@
 Wavelengths are in nanometres. A box is left, top, right, bottom, and excludes the last two.
 """
 
-from phenolens.hsi.files import IMAGE_SUFFIXES, SELF_CONTAINED_SUFFIXES, cube_files
+from phenolens.hsi.files import IMAGE_SUFFIXES, SELF_CONTAINED_SUFFIXES, band_sets, cube_files
 from phenolens.hsi.options import (
     MAX_BANDS,
     MAX_EYES,
@@ -30,6 +30,7 @@ from phenolens.hsi.recalibration import (
     RecalibrationOptions,
 )
 from phenolens.hsi.results import (
+    MID_GREY,
     Calibration,
     Contrast,
     CubeInfo,
@@ -51,6 +52,7 @@ __all__ = [
     "MAX_EYES",
     "MAX_MATRIX_BANDS",
     "MAX_REGIONS",
+    "MID_GREY",
     "SELF_CONTAINED_SUFFIXES",
     "Average",
     "Calibration",
@@ -80,5 +82,6 @@ __all__ = [
     "Surround",
     "WavelengthSource",
     "Wavelengths",
+    "band_sets",
     "cube_files",
 ]

@@ -11,6 +11,9 @@ from phenolens.hsi.options import HsiOptions
 from phenolens.results import Binary, Record
 from phenolens.vision import VisualRecord
 
+MID_GREY = 0.18
+"""The background's value in catch images that are written as files, where white is 1."""
+
 WavelengthSource = Literal["file", "names", "format", "option"]
 Calibration = Literal["white reference", "scale", "uncalibrated"]
 Images = NDArray[np.floating[Any]]
@@ -72,6 +75,8 @@ class EyeView(Record):
     """What one eye makes of a cube."""
 
     eye: str
+    flags: tuple[str, ...]
+    """Those of the result's doubts that are about this eye."""
     visual_model: VisualRecord
     channels: tuple[str, ...]
     """The receptors, and last luminance."""
@@ -134,15 +139,19 @@ class CubeView(Record):
     luminance_jnd: Binary[Images | None] = None
     """The same for luminance, and negative where a pixel is darker than the background."""
     zones: Binary[NDArray[np.uint8] | None] = None
-    """With a target: 1 on the pixels that stood for it, and 2 on those for its surround."""
+    """With a target: 1 on it, and 2 on the usable pixels of its surround."""
     figure: Binary[NDArray[np.uint8] | None] = None
     """On request: rows x columns x sRGB."""
 
-    def catches_of(self, eye: str) -> Images:
-        """Give one eye's adapted catches, as rows x columns x its channels."""
+    def catches_of(self, eye: str, *, background: float = 1) -> Images:
+        """Give rows x columns x an eye's channels, adapted so that the background has a value.
+
+        Saliency and camouflage take 1 for white: give them a background of `MID_GREY`.
+        """
         start = 0
         for view in self.eyes:
             if view.eye == eye and self.catches is not None:
-                return np.moveaxis(self.catches[start : start + len(view.channels)], 0, -1)
+                planes = self.catches[start : start + len(view.channels)]
+                return np.moveaxis(planes * background, 0, -1)
             start += len(view.channels)
         raise InputError(f"{self.cube.name}: this result has no catches for {eye!r}. Ask for them.")

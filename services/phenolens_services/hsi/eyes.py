@@ -7,7 +7,7 @@ import numpy as np
 
 from phenolens.errors import InputError
 from phenolens.vision import VisualModel
-from phenolens_services.vision.curves import GRID_NM, Floats
+from phenolens_services.vision.curves import GRID_NM, UV_LIMIT_NM, Floats
 from phenolens_services.vision.observer import Observer
 
 MAX_GAP_NM = 50
@@ -34,15 +34,21 @@ class BandEye:
             InputError: They cover too little of a receptor.
         """
         observer = replace(Observer.of(model), min_coverage=min_coverage)
-        weights = observer.band_weights(wavelengths_nm, name)
         coverage = covered(observer.sensitivities, wavelengths_nm)
         if coverage.min() < min_coverage:
+            worst = coverage.argmin()
+            low, high = wavelengths_nm[[0, -1]]
+            gaps = np.diff(wavelengths_nm).max() > MAX_GAP_NM
+            lacks_uv = GRID_NM[observer.sensitivities[worst].argmax()] < min(UV_LIMIT_NM, low)
+            remedy = "A UV eye needs UV data" if lacks_uv else "Lower `min_coverage`"
             raise InputError(
-                f"{name}: with gaps of over {MAX_GAP_NM} nm, its bands cover {coverage.min():.0%} "
-                f"of receptor {observer.channels[coverage.argmin()]} of {observer.record.eye.name}"
-                f", and {min_coverage:.0%} is needed. Use more bands, or lower `min_coverage`."
+                f"{name}: its bands, {low:g} to {high:g} nm"
+                f"{f' with gaps of over {MAX_GAP_NM} nm' if gaps else ''}, cover "
+                f"{coverage[worst]:.0%} of receptor {observer.channels[worst]} of "
+                f"{observer.record.eye.name}, and {min_coverage:.0%} is needed. "
+                f"{remedy}, or else choose another eye or none."
             )
-        return cls(observer, weights, coverage)
+        return cls(observer, observer.band_weights(wavelengths_nm, name), coverage)
 
     @property
     def name(self) -> str:

@@ -1,6 +1,7 @@
-"""Each eye's maps beside the distributions that were compared, after figure 4.6 of the thesis."""
+"""Pictures of what eyes make of cubes, after figures 4.5 to 4.7 of the thesis."""
 
 import threading
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from phenolens.hsi import Contrast
+from phenolens_services.hsi.comparison import Bits, eye_means
 from phenolens_services.hsi.spectra import Mask
 from phenolens_services.hsi.viewing import Masks, Seen
 from phenolens_services.io.cubes import Values
@@ -51,9 +53,31 @@ def draw_figure(
                     _distributions(axes[1], *samples, limits, contrast)
                 elif panels > 1:
                     axes[1].set_axis_off()
-        canvas = FigureCanvasAgg(figure)
-        canvas.draw()  # type: ignore[no-untyped-call]
-        return np.asarray(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
+        return _pixels(figure)
+
+
+def draw_comparison(channels: Mapping[str, Bits]) -> NDArray[np.uint8]:
+    """Draw each eye's divergences, with their mean and its error, after figures 4.5 and 4.7."""
+    with _DRAWING:
+        size = (len(channels) * _PANEL_INCHES[0], _PANEL_INCHES[1])
+        figure = Figure(size, _DPI, layout="constrained")
+        panels = figure.subplots(1, len(channels), sharey=True, squeeze=False)[0]
+        for axes, (channel, bits) in zip(panels, channels.items(), strict=True):
+            for place, mean in enumerate(eye_means(bits)):
+                spread = np.linspace(-0.15, 0.15, mean.cubes + 2)[1:-1]
+                axes.scatter(place + spread, list(bits[mean.eye].values()), 12, _BLUE, alpha=0.5)
+                axes.errorbar(place + 0.25, mean.mean_bits, mean.se_bits, fmt="ko", capsize=4)
+            axes.set_xticks(range(len(bits)), list(bits), parse_math=False)
+            axes.set(title=channel, xlim=(-0.5, len(bits) - 0.5))
+            axes.spines[["top", "right"]].set_visible(False)
+        panels[0].set(ylabel="KL divergence, bits", ylim=(0, None))
+        return _pixels(figure)
+
+
+def _pixels(figure: Figure) -> NDArray[np.uint8]:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()  # type: ignore[no-untyped-call]
+    return np.asarray(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
 
 
 def _limits(jnd: Values, masks: Masks, *, signed: bool) -> tuple[float, float]:

@@ -51,6 +51,8 @@ def calibrate(
     """
     if options.scale and (white or options.white_region):
         raise InputError(f"{cube.name}: it has both a scale and a white reference. Give one.")
+    if options.white_reflectance != 1 and not (white or options.white_region):
+        raise InputError(f"{cube.name}: `white_reflectance` needs a white reference. Give one.")
     for reference in (dark, None if options.white_region else white):
         _check_shape(reference, cube)
     kept = ~_named(cube, [*cube.bad_nm, *options.bad_bands_nm])
@@ -150,7 +152,7 @@ def _masked(cube: Cube, good_pixels: Mask | None) -> Cube:
     """Leave out bad pixels, and rows that are zero throughout: those are padding."""
 
     def mask(values: Values, rows: slice) -> Values:
-        good = values.any((0, 2))[:, None]
+        good = np.reshape(values.any((0, 2)), (-1, 1))
         if good_pixels is not None:
             good = good & good_pixels[rows]
         return values if good.all() else np.where(good, values, np.nan)

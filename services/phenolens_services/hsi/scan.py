@@ -59,17 +59,17 @@ def scan_peaks(
 
     searched = half(0)
     eyes = [score(chosen, *searched) for chosen in combinations(range(len(peaks)), scan.receptors)]
-    best = best_eye(eyes)
+    best = max(eyes, key=merit)
     held_out = score([peaks.index(peak) for peak in best.peaks_nm], *half(1))
     return PeakScan(best=best, held_out_bits=held_out.kl_colour_bits, eyes=eyes)
 
 
-def best_eye(eyes: Sequence[ScannedEye]) -> ScannedEye:
-    """Choose by divergence among the eyes to which the target lies a JND from its background.
+def merit(eye: ScannedEye) -> tuple[bool, float, float]:
+    """Rank by divergence, but first the eyes to which the target lies a JND from its background.
 
     A divergence knows nothing of noise, so alone it can favour pigments that are nearly the same.
     """
-    return max(eyes, key=lambda e: (e.target_mean_jnd >= 1, e.kl_colour_bits, e.target_mean_jnd))
+    return eye.target_mean_jnd >= 1, eye.kl_colour_bits, eye.target_mean_jnd
 
 
 def _peaks(wavelengths_nm: Floats, step_nm: int, min_coverage: float) -> list[float]:

@@ -1,6 +1,6 @@
 """A cube through some eyes: adapted catches, distances from the background, and divergences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,10 @@ from phenolens_services.io.cubes import Values
 from phenolens_services.vision.catches import FLOOR
 from phenolens_services.vision.curves import Floats
 from phenolens_services.vision.noise import opponent_axes
+from phenolens_services.vision.observer import MIN_COVERAGE
 
 _STEPS_PER_JND = 1000
+_NOTABLY_FLOORED = 0.01
 
 
 class Masks(NamedTuple):
@@ -70,13 +72,15 @@ def look(
         chromatic.ravel()[:] = chromatic_jnd(logs[:-1], opponent_axes(model.noise))
         np.divide(logs[-1], model.luminance_noise, out=luminance.ravel())
         sees_colour = len(model.receptors) > 1
+        floored_share = raised / (usable * len(own))
         view = EyeView(
             eye=eye.name,
+            flags=tuple(_flags(eye, floored_share)),
             visual_model=model,
             channels=eye.observer.channels,
             coverage=eye.coverage.tolist(),
             background_catches=background.tolist(),
-            floored_share=raised / (usable * len(own)),
+            floored_share=floored_share,
             colour=_contrast(chromatic, zones, options.bins) if zones and sees_colour else None,
             luminance=_contrast(luminance, zones, options.bins) if zones else None,
         )
@@ -118,6 +122,14 @@ def chromatic_jnd(logs: Values, axes: Floats) -> Values:
 def in_steps(jnd: Values) -> Values:
     """Round distances, so that equal colours are not told apart by errors of arithmetic."""
     return np.rint(jnd * _STEPS_PER_JND)
+
+
+def _flags(eye: BandEye, floored_share: float) -> Iterator[str]:
+    if (least := eye.coverage.min()) < MIN_COVERAGE:
+        channel = eye.observer.channels[eye.coverage.argmin()]
+        yield f"the bands cover only {least:.0%} of receptor {channel} of {eye.name}"
+    if floored_share > _NOTABLY_FLOORED:
+        yield f"{floored_share:.1%} of {eye.name}'s catches were raised to {FLOOR:g} of white"
 
 
 def _contrast(jnd: Values, zones: Zones, bins: int) -> Contrast:

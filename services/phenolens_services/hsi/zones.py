@@ -26,7 +26,7 @@ def surround_of(target: Mask, kind: Surround = "size") -> Mask:
     """
     if kind == "scene":
         return ~target
-    area = np.count_nonzero(target)
+    area = int(np.count_nonzero(target))
     distances = cv2.distanceTransform((~target).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     if kind == "size":
         width = 2 * math.sqrt(area / math.pi)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from phenolens._version import __version__
 from phenolens.errors import InputError, LimitError
-from phenolens.hsi import CubeView, EyeView, HsiOptions, PeakScan, RegionSpectrum
+from phenolens.hsi import CubeView, HsiOptions, PeakScan, RegionSpectrum
 from phenolens_services.hsi.eyes import BandEye
 from phenolens_services.hsi.preview import primaries, render
 from phenolens_services.hsi.reflectance import Calibrated
@@ -26,14 +26,11 @@ from phenolens_services.operations.hsi_reading import (
     open_calibrated,
     read_cube_mask,
 )
-from phenolens_services.vision.catches import FLOOR
-from phenolens_services.vision.observer import MIN_COVERAGE
 
 IMAGE_BYTES = 8 * 1024**2
 """The most that one channel's image takes, unless the options set a step."""
 MAX_IMAGE_PIXELS = 2**24
 _FEW_PIXELS = 320
-_NOTABLE_SHARE = 0.01
 _MANY_BAD = 0.1
 _BRIGHTEST = 1.5
 _UNCALIBRATED = (
@@ -83,12 +80,16 @@ def view_cube(source: Calibrated, target: Mask | None, options: HsiOptions) -> C
     del linear
     seen = None if catches is None else look(catches, eyes, masks, options, calibrated=calibrated)
     views = seen.views if seen else ()
+    scan = _scan(cube, masks, options, calibrated=calibrated)
 
     doubts = {
         _UNCALIBRATED: not calibrated,
         "most of the cube is brighter than white: check its scale or reference": too_bright,
         "the preview is in false colour, since the bands miss human vision": colours.false_colour,
         f"{1 - usable.mean():.0%} of pixels are clipped or missing": 1 - usable.mean() > _MANY_BAD,
+        "no scanned eye sees the target a JND from its background": (
+            scan and scan.best.target_mean_jnd < 1
+        ),
         f"the cube is large, so one row and column in {cube.step} was used": (
             cube.step > 1 and not options.step_px
         ),
@@ -97,7 +98,7 @@ def view_cube(source: Calibrated, target: Mask | None, options: HsiOptions) -> C
         *source.flags,
         *(doubt for doubt, holds in doubts.items() if holds),
         *_target_flags(target, masks),
-        *(flag for view in views for flag in _eye_flags(view)),
+        *(flag for view in views for flag in view.flags),
     )
     first = views[0] if views else None
     return CubeView(
@@ -116,12 +117,12 @@ def view_cube(source: Calibrated, target: Mask | None, options: HsiOptions) -> C
         surround_px=None if masks.target is None else int(masks.background.sum()),
         eyes=views,
         spectra=_spectra(cube, masks, regions),
-        scan=_scan(cube, masks, options, calibrated=calibrated),
+        scan=scan,
         preview=preview,
         catches=catches,
         chromatic_jnd=seen.chromatic_jnd if seen else None,
         luminance_jnd=seen.luminance_jnd if seen else None,
-        zones=None if masks.target is None else masks.target + np.uint8(2) * masks.background,
+        zones=None if target is None else target + np.uint8(2) * masks.background,
         figure=_figure(seen, masks, target, options, cube) if seen and options.figure else None,
     )
 
@@ -201,11 +202,3 @@ def _target_flags(target: Mask | None, masks: Masks) -> Iterator[str]:
         yield f"{lost:.0%} of the target is clipped or missing"
     if (fewest := min(masks.target.sum(), masks.background.sum())) < _FEW_PIXELS:
         yield f"the target or its surround has only {fewest} pixels, so divergences are rough"
-
-
-def _eye_flags(view: EyeView) -> Iterator[str]:
-    least, channel = min(zip(view.coverage, view.channels, strict=True), key=lambda pair: pair[0])
-    if least < MIN_COVERAGE:
-        yield f"the bands cover only {least:.0%} of receptor {channel} of {view.eye}"
-    if view.floored_share > _NOTABLE_SHARE:
-        yield f"{view.floored_share:.1%} of {view.eye}'s catches were raised to {FLOOR:g} of white"

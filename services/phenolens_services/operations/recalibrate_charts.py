@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from phenolens_services.hsi.preview import primaries, render
 from phenolens_services.hsi.reflectance import less_dark, unmixed
 from phenolens_services.hsi.spectra import mean_spectra, project
 from phenolens_services.io.cubes import Cube, File
-from phenolens_services.io.cubes.files import suffix_of, whole
+from phenolens_services.io.cubes.files import name_of, suffix_of, whole
 from phenolens_services.io.cubes.reading import open_with_references
 from phenolens_services.io.spectra import Spectra, read_curves
 from phenolens_services.vision.curves import Floats
@@ -35,7 +36,12 @@ def read_patches(
 ) -> Spectra:
     """Give a chart's patches in the order of their known spectra. A clipped one is NaN."""
     if suffix_of(files[0]) in _TABLES:
-        return _from_table(files[0], known)
+        if dark or chart.corners:
+            raise InputError(
+                f"{name_of(files[0])}: a table of patches takes no dark reference or corners. "
+                "Leave them out."
+            )
+        return _from_table(files[0], known, options)
     cube, (unlit,) = open_with_references(files, [dark], options, stack)
     cube = less_dark(cube, unlit)
     patches = _placed(chart, known, options.columns) if chart.corners else _found(cube, options)
@@ -48,14 +54,20 @@ def read_patches(
     return Spectra(cube.name, known.names, cube.wavelengths_nm, values)
 
 
-def _from_table(file: File, known: Spectra) -> Spectra:
+def _from_table(file: File, known: Spectra, options: RecalibrationOptions) -> Spectra:
     table = read_curves(whole(file))
     if len(table.names) != len(known.names):
         raise InputError(
             f"{table.source}: it has {len(table.names)} patches, and {known.source} has "
             f"{len(known.names)}. Give the same patches, in the same order."
         )
-    return table
+    stated = np.array(options.wavelengths_nm or table.wavelengths_nm)
+    if len(stated) != len(table.wavelengths_nm) or np.diff(stated).min() <= 0:
+        raise InputError(
+            f"{table.source}: it has {len(table.wavelengths_nm)} bands. Give a wavelength for "
+            "each, in rising order."
+        )
+    return replace(table, wavelengths_nm=stated)
 
 
 def _placed(chart: Chart, known: Spectra, columns: int) -> list[Patch]:

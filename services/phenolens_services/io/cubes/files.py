@@ -5,14 +5,22 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import BinaryIO
 
 from phenolens.contract import Upload
 from phenolens.errors import InputError, PhenolensError
 from phenolens.hsi import InputFile
 from phenolens.uploads import printable, read_upload
+from phenolens_services.io.cones import NPY_SIGNATURE
+from phenolens_services.io.photos import tiff
 
 File = Upload | Path
+
+_SIGNATURES: dict[str, bytes | tuple[bytes, ...]] = {
+    ".npy": NPY_SIGNATURE,
+    ".npz": b"PK\3\4",
+    ".mat": b"MATLAB",
+    ".tif": tiff.SIGNATURES,
+}
 
 
 def name_of(file: File) -> str:
@@ -21,11 +29,13 @@ def name_of(file: File) -> str:
 
 
 def suffix_of(file: File) -> str:
-    """Give a file's extension, in lower case."""
-    return PureWindowsPath(file.name).suffix.lower()
+    """Give a file's extension in lower case or, for bare bytes, the one that they begin as."""
+    if (suffix := PureWindowsPath(file.name).suffix.lower()) or not isinstance(file, Upload):
+        return suffix
+    return next((kind for kind, start in _SIGNATURES.items() if file.content.startswith(start)), "")
 
 
-def opened(file: File) -> BinaryIO:
+def opened(file: File) -> io.BytesIO | io.BufferedReader:
     """Open a file for reading. An upload's name is never taken for a path."""
     if isinstance(file, Upload):
         return io.BytesIO(file.content)
@@ -67,4 +77,4 @@ def decoding(name: str, kind: str) -> Iterator[None]:
 
 def _sha256(file: File) -> str:
     with opened(file) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").hexdigest()
