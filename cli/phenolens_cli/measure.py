@@ -33,6 +33,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option(
     "--orientation", type=click.Choice(("exif", "stored")), help="`stored` ignores the EXIF tag."
 )
+@click.option("--embed", is_flag=True, help="Write embeddings.csv even with no embedding model.")
 @json_option
 def measure(
     photos: Path,

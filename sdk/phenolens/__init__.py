@@ -11,6 +11,7 @@ from phenolens._version import __version__
 from phenolens.async_client import AsyncClient
 from phenolens.camouflage import Camouflage, CamouflageOptions
 from phenolens.client import Client
+from phenolens.embedding import Embedding, Phenotype
 from phenolens.errors import (
     BusyError,
     InputError,
@@ -49,6 +50,7 @@ __all__ = [
     "Client",
     "Colour",
     "CubeView",
+    "Embedding",
     "HsiOptions",
     "InputError",
     "Landmark",
@@ -61,6 +63,7 @@ __all__ = [
     "OutputError",
     "Pair",
     "PhenolensError",
+    "Phenotype",
     "PhotoError",
     "PhotoInfo",
     "Pose",

@@ -14,6 +14,7 @@ from phenolens import _http, contract, uploads
 from phenolens._local import ModelFolders, open_local_backend
 from phenolens.camouflage import Camouflage, CamouflageOptions
 from phenolens.contract import Files, Operation, ResultT, unpack_result
+from phenolens.embedding import Embedding
 from phenolens.errors import InputError
 from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
@@ -55,6 +56,10 @@ class AsyncClient:
         return await self._run(
             contract.LANDMARKS, partial(photo_files, photo), options or Options()
         )
+
+    async def embed(self, photo: PhotoSource, options: Options | None = None) -> Embedding:
+        """Place the specimen in the phenotype space of an embedding model, or a pretrained one."""
+        return await self._run(contract.EMBED, partial(photo_files, photo), options or Options())
 
     async def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""

@@ -14,6 +14,7 @@ from phenolens._local import ModelFolders, open_local_backend
 from phenolens.camouflage import Camouflage, CamouflageOptions
 from phenolens.concurrency import map_bounded
 from phenolens.contract import Backend, Files, Operation, ResultT, unpack_result
+from phenolens.embedding import Embedding
 from phenolens.errors import InputError
 from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
@@ -67,6 +68,10 @@ class Client:
     def landmarks(self, photo: PhotoSource, options: Options | None = None) -> Pose:
         """Place the landmarks of a pose model."""
         return self._backend.run(contract.LANDMARKS, photo_files(photo), options or Options())
+
+    def embed(self, photo: PhotoSource, options: Options | None = None) -> Embedding:
+        """Place the specimen in the phenotype space of an embedding model, or a pretrained one."""
+        return self._backend.run(contract.EMBED, photo_files(photo), options or Options())
 
     def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from phenolens.camouflage import Camouflage, CamouflageOptions
+from phenolens.embedding import Embedding
 from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
 from phenolens.options import Options
@@ -63,6 +64,7 @@ class Operation(Generic[ResultT]):
 SEGMENT = Operation("segment", Segmentation, "Find the specimen in a photo")
 MEASURE = Operation("measure", Measurement, "Find the specimen and measure it")
 LANDMARKS = Operation("landmarks", Pose, "Place the landmarks of a pose model")
+EMBED = Operation("embed", Embedding, "Place the specimen in phenotype space")
 SPECTRA = Operation(
     "spectra", SpectraColours, "Give spectra an eye's colours", (SPECTRA_FILES,), SpectraOptions
 )
@@ -87,7 +89,18 @@ RECALIBRATE = Operation(
     (CHARTS, REFERENCE, DARK),
     RecalibrationOptions,
 )
-OPERATIONS = (SEGMENT, LANDMARKS, MEASURE, SPECTRA, SALIENCY, CAMOUFLAGE, TEXTURE, HSI, RECALIBRATE)
+OPERATIONS = (
+    SEGMENT,
+    LANDMARKS,
+    EMBED,
+    MEASURE,
+    SPECTRA,
+    SALIENCY,
+    CAMOUFLAGE,
+    TEXTURE,
+    HSI,
+    RECALIBRATE,
+)
 
 
 @dataclass(frozen=True)

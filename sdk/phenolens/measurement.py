@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phenolens.calibration import Alignment, CalibratedColour, Scale, Standard
+from phenolens.embedding import Phenotype
 from phenolens.results import Binary, Colour, Landmark, Outline, PhotoInfo, Segmentation
 
 
@@ -15,6 +16,8 @@ class Measurement(Segmentation):
     class_areas_px: dict[str, int]
     landmarks: tuple[Landmark, ...]
     """Empty without a pose model."""
+    phenotype: Phenotype | None = None
+    """With an embedding model, or the option `embed`."""
     scale: Scale | None = None
     uv_photo: PhotoInfo | None = None
     alignment: Alignment | None = None

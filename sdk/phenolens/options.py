@@ -88,6 +88,9 @@ class Options(Setting):
     heatmaps: bool = False
     """Whether `landmarks` also returns its heat maps."""
 
+    embed: bool = False
+    """Whether `measure` gives a phenotype even with no embedding model, from a pretrained one."""
+
     ruler_tick_mm: Positive | None = None
     """What the finest tick of the ruler in each photo stands for. Gives sizes in millimetres."""
 

@@ -24,6 +24,7 @@ OVERLAYS = "overlays"
 CONES = "cones"
 COLOURS = "colours.csv"
 MEANS = "means.csv"
+EMBEDDINGS = "embeddings.csv"
 _NAMES = (TABLE, REPORT, RUN, MASKS, OVERLAYS, CONES)
 
 _RUNS_OF_EQUAL_PIXELS = (

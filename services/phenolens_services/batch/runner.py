@@ -15,11 +15,20 @@ from phenolens.options import Options
 from phenolens.uploads import printable
 from phenolens_services.batch import table
 from phenolens_services.batch.columns import StudyColumns, region_rows
+from phenolens_services.batch.embeddings import write_embeddings
 from phenolens_services.batch.jobs import Job, plan_jobs
 from phenolens_services.batch.journal import Journal
 from phenolens_services.batch.landmarks import LANDMARK_FILES, write_landmarks
 from phenolens_services.batch.outliers import UsualScale
-from phenolens_services.batch.output import COLOURS, MEANS, REPORT, RUN, TABLE, OutputFolder
+from phenolens_services.batch.output import (
+    COLOURS,
+    EMBEDDINGS,
+    MEANS,
+    REPORT,
+    RUN,
+    TABLE,
+    OutputFolder,
+)
 from phenolens_services.batch.record import RunRecord
 from phenolens_services.batch.report import write_report
 from phenolens_services.batch.specimens import Specimens, mean_rows, read_specimens
@@ -86,6 +95,7 @@ class _Run:
             *self._added.measurements,
         ]
         self._has_pose = any(model.task == "pose" for model in self._provenance.models)
+        self._embeds = bool(workbench.loaded.for_phenotype(study))
 
     def write(self, folder: OutputFolder, progress: Progress) -> RunRecord:
         started, clock = datetime.now(UTC), time.monotonic()
@@ -122,6 +132,7 @@ class _Run:
         (folder.root / REPORT).unlink(missing_ok=True)
         for name in LANDMARK_FILES:
             folder.reserve(name, needed=self._has_pose)
+        folder.reserve(EMBEDDINGS, needed=self._embeds)
         folder.reserve(COLOURS, needed=bool(self._study.standards))
         folder.reserve(MEANS, needed=bool(self._study.specimens))
         write_atomically(folder.root / RUN, record.model_dump_json(indent=2))
@@ -144,6 +155,8 @@ class _Run:
         table.write_table(folder.root / TABLE, self._columns, rows())
         if self._has_pose:
             write_landmarks(folder, rows())
+        if self._embeds:
+            write_embeddings(folder, rows)
         if self._study.standards:
             table.write_table(folder.root / COLOURS, self._added.regions, region_rows(rows()))
         if self._study.specimens:

@@ -66,6 +66,8 @@ def row_of(result: Measurement) -> Row:
         present = [point.confidence for point in result.landmarks if point.x is not None]
         row["landmark_confidence"] = min(present, default=None)
         row["landmarks"] = [list(point.model_dump().values()) for point in result.landmarks]
+    if result.phenotype:
+        row["phenotype"] = result.phenotype.model_dump()
     if result.colour:
         for field, columns in _COLOUR_COLUMNS.items():
             row.update(zip(columns, getattr(result.colour, field), strict=True))

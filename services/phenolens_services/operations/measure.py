@@ -23,6 +23,7 @@ from phenolens_services.operations.colour import (
     measure_colours,
 )
 from phenolens_services.operations.common import common_fields, describe_photo, provenance
+from phenolens_services.operations.embed import embed_measured
 from phenolens_services.operations.landmarks import Placing, place_landmarks
 from phenolens_services.operations.models import Models
 from phenolens_services.operations.scale import measure_scale
@@ -46,12 +47,17 @@ def measure(photo: Photo, options: Options, models: Models) -> Measurement:
         photo, options, models, mask, found.classes, placing, scale
     )
     doubts = [*found.flags, *(placing.doubts if placing else ()), *scale_doubts, *colour_doubts]
+    phenotype = None
+    if present and models.for_phenotype(options):
+        phenotype, crop_doubts = embed_measured(photo, options, models, found)
+        doubts += crop_doubts
     return Measurement(
         **dict(found) | common_fields(photo, doubts, made_by) | colour,
         outline=outline,
         colour=summarise_colour(photo, mask),
         class_areas_px=class_areas(found.mask, found.classes) if present else {},
         landmarks=placing.landmarks if placing else (),
+        phenotype=phenotype,
         scale=scale,
         uv_photo=describe_photo(photo.uv) if photo.uv else None,
     )
@@ -60,8 +66,8 @@ def measure(photo: Photo, options: Options, models: Models) -> Measurement:
 def measure_provenance(options: Options, models: Models) -> Provenance:
     """Say what `measure` will use, or refuse options that the models cannot serve."""
     models.check_colour(options)
-    chosen = (models.pose(options), models.mapping(options))
-    return provenance(options, [*models.for_mask(options), *(m for m in chosen if m)])
+    chosen = (models.pose(options), models.mapping(options), *models.for_phenotype(options))
+    return provenance(options, dict.fromkeys([*models.for_mask(options), *filter(None, chosen)]))
 
 
 def _colour_fields(

@@ -12,12 +12,18 @@ from phenolens_services.colour.mapping import load_mapping
 from phenolens_services.export.pretrained import fetch_pretrained, fetch_texture
 from phenolens_services.operations.common import Loaded
 from phenolens_services.runtime.network import Network
-from phenolens_services.runtime.store import MAPPING_TASK, TEXTURE_TASK, Model, open_models
+from phenolens_services.runtime.store import (
+    EMBEDDING_TASK,
+    MAPPING_TASK,
+    TEXTURE_TASK,
+    Model,
+    open_models,
+)
 from phenolens_services.segmentation.pretrained import PretrainedSegmenter
 from phenolens_services.settings import Settings
 
 _PRETRAINED = "pretrained"
-_TASKS = ("segmentation", "pose", MAPPING_TASK, TEXTURE_TASK)
+_TASKS = ("segmentation", "pose", EMBEDDING_TASK, MAPPING_TASK, TEXTURE_TASK)
 
 LoadedT = TypeVar("LoadedT", bound=Loaded)
 
@@ -76,6 +82,31 @@ class Models:
     def pose(self, options: Options) -> Network | None:
         return self._choose(Network, "pose", options)
 
+    def embedder(self, options: Options) -> Network:
+        """Give the embedding model that was loaded, or else the pretrained backbone."""
+        return self._trained_embedder(options) or self.pretrained.features
+
+    def crop_options(self, options: Options) -> Options:
+        """Give options that find a mask as the embedder's training did: these, if they do."""
+        network = self._trained_embedder(options)
+        if not network or options.prompted:
+            return options
+        pin = network.model.manifest.mask_model
+        if pin and not any(_answers_to(model, pin) for model in self._trained):
+            raise ModelError(
+                f"{_label(network)} learnt from specimens that {pin} cropped. Load that model "
+                "too, or train again with another as data.mask_model."
+            )
+        alike = options.model_copy(update={"method": "auto", "models": (pin or _PRETRAINED,)})
+        same = options.method == "auto" and self.trained_mask(options) is self.trained_mask(alike)
+        return options if same else alike
+
+    def for_phenotype(self, options: Options) -> tuple[Network, ...]:
+        """List the networks that may crop and embed in `measure`; none if it embeds nothing."""
+        if not (options.embed or self._trained_embedder(options)):
+            return ()
+        return (*self.for_mask(self.crop_options(options)), self.embedder(options))
+
     def texture(self, options: Options) -> Network:
         """Give the texture model that was loaded, or else the pretrained trunk."""
         if trained := self._choose(Network, TEXTURE_TASK, options):
@@ -118,7 +149,12 @@ class Models:
 
     def refuse_idle(self, options: Options) -> None:
         """Refuse a run that would silently pass over a model that it was given."""
-        used = (self.trained_mask(options), self.pose(options), self.mapping(options))
+        used = (
+            self.trained_mask(options),
+            self.pose(options),
+            self.mapping(options),
+            *self.for_phenotype(options),
+        )
         idle = [model for model in self._trained if model not in used]
         if idle and not options.models:
             raise InputError(
@@ -126,6 +162,9 @@ class Models:
                 "prompt or classic method replaces a trained mask, and a cone mapping needs "
                 "`standards` in the study. Leave it out."
             )
+
+    def _trained_embedder(self, options: Options) -> Network | None:
+        return self._choose(Network, EMBEDDING_TASK, options)
 
     def _choose(self, kind: type[LoadedT], task: str, options: Options) -> LoadedT | None:
         pinned = {self._find(pin) for pin in options.models if not self._means_pretrained(pin)}

@@ -16,6 +16,7 @@ from phenolens.results import ModelInfo, Record
 from phenolens_services.io.photos import Photo, ReadOptions
 from phenolens_services.io.photos.isolation import DecoderPool
 from phenolens_services.operations.camouflage import camouflage
+from phenolens_services.operations.embed import embed
 from phenolens_services.operations.hsi import hsi
 from phenolens_services.operations.landmarks import landmarks
 from phenolens_services.operations.measure import measure
@@ -102,6 +103,7 @@ def _on_files(operation: Callable[..., Record]) -> _Handler:
 _HANDLERS: dict[Operation[Any], _Handler] = {
     contract.SEGMENT: _on_photo(segment),
     contract.LANDMARKS: _on_photo(landmarks),
+    contract.EMBED: _on_photo(embed),
     contract.MEASURE: _on_photo(measure),
     contract.SPECTRA: lambda _, files, options: spectra(files[contract.SPECTRA_FILES], options),
     contract.SALIENCY: _on_scene(saliency),

@@ -25,6 +25,7 @@ PROBE = "probe.npz"
 MAPPING = "mapping.json"
 MAPPING_TASK = "cone-mapping"
 TEXTURE_TASK = "texture"
+EMBEDDING_TASK = "embedding"
 FREE_SIDES = range(16, 2049)
 """The widths and heights that a texture model takes."""
 
@@ -71,11 +72,13 @@ class Manifest(BaseModel):
     channels: int = 3
     """6 if a UV photo follows the visible one. For a cone mapping, its camera channels."""
     names: tuple[str, ...] = ()
-    """Of the classes, from 1, the points, or a cone mapping's outputs."""
+    """Of the classes, from 1, the points, the labels, or a cone mapping's outputs."""
     heatmap_sigma: float = 0
     """The width, in cells, of the peaks that a pose model learnt."""
     layer_weights: tuple[float, ...] = ()
     """Of a texture model: one for each of the layers in `names`."""
+    mask_model: str | None = None
+    """The trained segmenter, as `name@version`, that cropped what an embedding model learnt."""
     base_weights: tuple[BaseWeights, ...] = ()
     training: Training | None = None
     files: dict[str, str] = {}

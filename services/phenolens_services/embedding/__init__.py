@@ -1,0 +1,1 @@
+"""Specimens as points in a phenotype space."""
