@@ -30,6 +30,11 @@ def unprotect(cell: str) -> str:
     return cell
 
 
+def is_missing(text: str) -> bool:
+    """Tell an empty cell, `NA` and the like."""
+    return text.casefold() in _MISSING
+
+
 def parse_number(text: str) -> float:
     """Read a finite number, or NaN for an empty cell, `NA` and the like.
 
@@ -39,7 +44,7 @@ def parse_number(text: str) -> float:
         ValueError: The text is not a number.
     """
     digits = text.strip().replace("\N{MINUS SIGN}", "-")
-    if digits.casefold() in _MISSING:
+    if is_missing(digits):
         return math.nan
     if len(digits) <= _LONGEST_NUMBER:
         if not _PLAIN.fullmatch(digits) and (grouped := _GROUPED.fullmatch(digits)):
