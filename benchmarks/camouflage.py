@@ -1,15 +1,19 @@
 """Saliency and the camouflage metrics, against their authors' values and the time of a peer.
 
-The peer pins old libraries that it does not need: `pip install --no-deps visual-clutter pyrtools`.
+The peer is installed in a temporary folder, without the old libraries that it pins.
 """
 
 import csv
 import io
 import json
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from PIL import Image
@@ -26,6 +30,7 @@ from phenolens_services.operations.scene import SceneFiles
 from phenolens_services.operations.workbench import Workbench
 
 CASES = ("gravel_cryptic", "grass_coloured", "cat_brick_odd")
+_PEER = ("visual-clutter==1.0.7", "pyrtools==1.1.1")
 _TIMED = "grass_coloured"
 _CHANNELS = ("l", "m", "s", "u", "d")
 _CLUTTER = {
@@ -97,7 +102,17 @@ def measure(data: Path) -> Iterator[Figure]:
         for case in CASES:
             yield from reference.accuracy(case)
         yield from _saliency_speed(reference)
-        yield from _clutter_speed(reference)
+        with _peer_installed():
+            yield from _clutter_speed(reference)
+
+
+@contextmanager
+def _peer_installed() -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as folder:
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+        subprocess.run([*install, "--target", folder, *_PEER], check=True)
+        with mock.patch.object(sys, "path", [*sys.path, folder]):
+            yield
 
 
 def _saliency_speed(reference: Reference) -> Iterator[Figure]:

@@ -1,6 +1,7 @@
 """A scene's own scale, and its image at the scale and acuity that were asked for."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple, Self
 
 from phenolens.errors import InputError, LimitError
@@ -53,8 +54,5 @@ class Scale(NamedTuple):
 def as_seen(image: SceneImage, viewer: Acuity, px_per_degree: float) -> SceneImage:
     """Take away the detail that a viewer cannot resolve."""
     angle, cycles = 1 / px_per_degree, viewer.cycles_per_degree
-    return image.filtered(
-        lambda plane: acuity.blur(plane[..., None], degrees_per_px=angle, cycles_per_degree=cycles)[
-            ..., 0
-        ].clip(min=0)
-    )
+    blur = partial(acuity.blur, degrees_per_px=angle, cycles_per_degree=cycles)
+    return image.filtered(lambda plane: blur(plane[..., None])[..., 0].clip(min=0))
