@@ -1,4 +1,5 @@
-# Five stages for each model in params.yaml. `phenolens train` copies this file as it is.
+# Five stages for each of `models` in params.yaml, and five for each of `textures`.
+# `phenolens train` copies this file as it is.
 stages:
   prepare:
     foreach: ${models}
@@ -64,6 +65,68 @@ stages:
       model: ${models}
       target: ${engines}
     cmd: phenolens stage engines ${item.model} ${item.target}
+    deps:
+      - models/${item.model}
+    outs:
+      - engines/${item.model}/${item.target}.plan:
+          cache: false
+
+  texture_trunk:
+    foreach: ${textures}
+    do:
+      cmd: phenolens texture-stage trunk ${key}
+      params:
+        - textures.${key}.trunk
+      outs:
+        - work/${key}/trunk
+        - reports/${key}/trunk.json
+
+  texture_sample:
+    foreach: ${textures}
+    do:
+      cmd: phenolens texture-stage sample ${key}
+      deps:
+        - ${item.sample.photos}
+        - ${item.sample.targets}
+        - work/${key}/trunk
+      params:
+        - textures.${key}.sample
+      outs:
+        - work/${key}/samples.npz
+
+  texture_evaluate:
+    foreach: ${textures}
+    do:
+      cmd: phenolens texture-stage evaluate ${key}
+      deps:
+        - work/${key}/samples.npz
+      params:
+        - textures.${key}.evaluate
+      outs:
+        - reports/${key}/scenes.csv
+      metrics:
+        - reports/${key}/metrics.json:
+            cache: false
+
+  texture_export:
+    foreach: ${textures}
+    do:
+      cmd: phenolens texture-stage export ${key}
+      deps:
+        - work/${key}/trunk
+        - work/${key}/samples.npz
+        - reports/${key}/trunk.json
+        - reports/${key}/metrics.json
+      params:
+        - textures.${key}.export
+      outs:
+        - models/${key}
+
+  texture_engines:
+    matrix:
+      model: ${textures}
+      target: ${engines}
+    cmd: phenolens texture-stage engines ${item.model} ${item.target}
     deps:
       - models/${item.model}
     outs:

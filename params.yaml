@@ -19,5 +19,8 @@ models:
     evaluate: {cross_validate: false, pck_px: 10, pck_length: 0.05}
     export: {float16_tolerance: 0.01}
 
+# Texture models, which download VGG. docs/texture.md gives an entry to copy.
+textures: {}
+
 # Any of tensorrt (needs a GPU) and tensorrt-rtx.
 engines: []

@@ -15,6 +15,7 @@ from phenolens_cli.measure import demo, measure, sample
 from phenolens_cli.saliency import saliency
 from phenolens_cli.serve import serve
 from phenolens_cli.spectra import spectra
+from phenolens_cli.texture import texture, texture_stage
 from phenolens_cli.train import stage, train
 
 
@@ -30,6 +31,8 @@ from phenolens_cli.train import stage, train
         serve,
         spectra,
         stage,
+        texture,
+        texture_stage,
         train,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -67,10 +67,7 @@ def _export_missing(cache: Path) -> None:
 
 def _export_texture(cache: Path) -> None:
     if not pretrained.cached(pretrained.TEXTURE, cache):
-        with replacing(pretrained.folder_of(pretrained.TEXTURE, cache)) as folder:
-            folder.mkdir()
-            probe, _ = export_trunk(pretrained.TEXTURE, folder / GRAPH)
-            seal_model(folder, pretrained.TEXTURE, probe)
+        export_trunk(pretrained.TEXTURE, pretrained.folder_of(pretrained.TEXTURE, cache))
 
 
 if __name__ == "__main__":

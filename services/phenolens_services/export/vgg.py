@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from phenolens.texture import LAYERS
 from phenolens_services.export.backbones import normalise
 from phenolens_services.export.graphs import export_graph
-from phenolens_services.runtime.store import BaseWeights, Manifest, Tensors
+from phenolens_services.io.atomic import replacing
+from phenolens_services.runtime.store import GRAPH, BaseWeights, Manifest, seal_model
 
 _FREE_AXES = {"pictures": {0: "batch", 1: "height", 2: "width"}} | {
     layer: {0: "batch", 1: f"{layer}_rows", 2: f"{layer}_columns"} for layer in LAYERS
@@ -54,8 +55,14 @@ class Trunk(nn.Module):
         return tuple(layers)
 
 
-def export_trunk(manifest: Manifest, graph: Path) -> tuple[Tensors, float]:
-    """Write a graph that takes pictures of any size, and give its probe and its error on that."""
+def export_trunk(manifest: Manifest, model: Path) -> float:
+    """Write a model that takes pictures of any size, and give its graph's error against torch."""
     probe = {"pictures": cv2.resize(skimage.data.cat(), manifest.input_size)[None]}
     trunk = Trunk(manifest.base_weights[0])
-    return probe, export_graph(trunk, graph, probe=probe, outputs=LAYERS, free_axes=_FREE_AXES)
+    with replacing(model) as folder:
+        folder.mkdir()
+        error = export_graph(
+            trunk, folder / GRAPH, probe=probe, outputs=LAYERS, free_axes=_FREE_AXES
+        )
+        seal_model(folder, manifest, probe)
+    return error

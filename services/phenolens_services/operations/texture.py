@@ -44,7 +44,7 @@ def texture(workbench: Bench, files: SceneFiles, options: TextureOptions) -> Tex
     """
     scene = read_scene(workbench, files, options)
     with naming(scene.photo.name):
-        plan = _Plan.of(scene, options)
+        plan = Plan.of(scene, options)
         trunk = workbench.loaded.texture(options)
         network = trunk.exact if options.estimator == "patch" else trunk
         weights = _weights(options, network)
@@ -73,7 +73,7 @@ def texture(workbench: Bench, files: SceneFiles, options: TextureOptions) -> Tex
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     """Where the patches and the animal are, in the scene's pixels."""
 
     scene: Scene
@@ -84,7 +84,7 @@ class _Plan:
     body: Body
 
     @classmethod
-    def of(cls, scene: Scene, options: TextureOptions) -> "_Plan":
+    def of(cls, scene: Scene, options: TextureOptions) -> "Plan":
         grid = Grid(size_of(scene.view), options.patch_px, options.stride_px)
         _check_size(grid, options)
         if (scene.view == scene.view[0, 0]).all():

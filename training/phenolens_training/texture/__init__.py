@@ -1,0 +1,1 @@
+"""The DVC stages of a texture model: trunk, sample, evaluate and export."""
