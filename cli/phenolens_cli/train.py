@@ -32,9 +32,16 @@ def _parse_changes(
 
 
 @click.command()
-@click.argument("task", type=click.Choice(("segmentation", "pose")))
+@click.argument("task", type=click.Choice(("segmentation", "pose", "embedding")))
 @click.argument("photos", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--labels", type=_EXISTING, help="A file or folder. Masks can be learnt without.")
+@click.option(
+    "--label-column",
+    "label_columns",
+    multiple=True,
+    help="For an embedding: the column to learn; by default `label`. Several are joined.",
+)
+@click.option("--group-column", help="For an embedding: the column that names the specimen.")
 @click.option(
     "-o",
     "--out",
@@ -57,6 +64,8 @@ def train(
     task: str,
     photos: Path,
     labels: Path | None,
+    label_columns: tuple[str, ...],
+    group_column: str | None,
     out: Path,
     name: str | None,
     changes: dict[str, Any],
@@ -71,7 +80,12 @@ def train(
 
     if task == "pose" and labels is None:
         raise click.UsageError("A pose model needs --labels.")
-    changes["data"] = {**changes.get("data", {}), "task": task}
+    if task == "embedding" and labels is None:
+        raise click.UsageError("An embedding needs --labels. With none, use `measure --embed`.")
+    if task != "embedding" and (label_columns or group_column):
+        raise click.UsageError("--label-column and --group-column are only for an embedding.")
+    given = {"task": task, "label_columns": label_columns, "group_column": group_column}
+    changes["data"] = changes.get("data", {}) | {key: v for key, v in given.items() if v}
     model = train_project(out, name or task, photos, labels, changes)
 
     metrics = model.manifest.training.metrics if model.manifest.training else {}

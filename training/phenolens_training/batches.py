@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import cv2
@@ -16,7 +17,6 @@ from phenolens_services.io.letterbox import Letterbox, edge_colour
 from phenolens_training.dataset import Dataset, Example
 from phenolens_training.params import TrainParams
 
-_CACHED_EXAMPLES = 1500
 _TURN_DEGREES = 20
 _ZOOM = 1.3
 _STRETCH = 1.12
@@ -49,6 +49,10 @@ def _spelling(name: str) -> str:
 class Batches:
     """Endless batches of pictures, with their masks or their points as shares of the picture."""
 
+    usual_size = 4
+    _cached_examples = 1500
+    _strength = 1.0
+
     def __init__(
         self, dataset: Dataset, examples: list[Example], size: tuple[int, int], params: TrainParams
     ) -> None:
@@ -59,23 +63,27 @@ class Batches:
         # Several names with no known pairs may still have sides, which a mirror would confuse.
         by_default = has_pairs or len(dataset.names) == 1
         self._mirror = by_default if params.mirror is None else params.mirror
-        self._fitted = lru_cache(_CACHED_EXAMPLES)(self._fit)
+        self._fitted = lru_cache(self._cached_examples)(self._fit)
 
     def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
-        queue: list[int] = []
+        order, size = self._order(), self._params.batch_size or self.usual_size
         while True:
-            while len(queue) < self._params.batch_size:
-                queue += self._random.permutation(len(self._examples)).tolist()
-            drawn = [self._draw(queue.pop(0)) for _ in range(self._params.batch_size)]
+            drawn = map(self._draw, list(islice(order, size)))
             pictures, targets = (
                 torch.from_numpy(np.stack(part)) for part in zip(*drawn, strict=True)
             )
             yield pictures, targets
 
+    def _order(self) -> Iterator[int]:
+        while True:
+            yield from self._random.permutation(len(self._examples)).tolist()
+
     def _fit(self, index: int) -> tuple[NDArray[np.uint8], NDArray[Any]]:
         example = self._examples[index]
         box = Letterbox(example.size, self._size)
         picture = box.fit(self._dataset.picture(example))
+        if self._dataset.task == "embedding":
+            return picture, np.array(self._dataset.names.index(example.label))
         if self._dataset.task == "pose":
             return picture, box.points_in(example.point_array())
         return picture, box.fit_mask(self._dataset.mask(example))
@@ -105,7 +113,7 @@ class Batches:
         return cv2.warpAffine(array, warp, self._size, flags=how, borderValue=fill)
 
     def _random_warp(self, mirrored: bool) -> NDArray[np.float64]:
-        turn, zoom, stretch, *shift = self._random.triangular(-1, 0, 1, 5)
+        turn, zoom, stretch, *shift = self._random.triangular(-1, 0, 1, 5) * self._strength
         scales = _ZOOM**zoom * np.array(
             [_STRETCH**stretch * (-1 if mirrored else 1), _STRETCH**-stretch]
         )
@@ -116,7 +124,7 @@ class Batches:
         )
 
     def _recolour(self, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        saturation, gain, gamma, *cast = self._random.uniform(-1, 1, 6)
+        saturation, gain, gamma, *cast = self._random.uniform(-1, 1, 6) * self._strength
         grey = np.full((3, 3), 1 / 3)
         mix = np.diag(1.2**gain * 1.08 ** np.array(cast)) @ (
             grey + (1 + 0.4 * saturation) * (np.eye(3) - grey)

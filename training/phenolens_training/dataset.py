@@ -24,8 +24,9 @@ class Example(BaseModel):
     key: str
     name: str
     size: tuple[int, int]
-    """Of the photo itself: the frame of its mask and points."""
+    """Of the photo itself: the frame of its mask and points. For an embedding, of its crop."""
     specimen: str
+    label: str = ""
     groups: dict[str, str] = {}
     points: list[tuple[float, float] | None] = []
 
@@ -39,7 +40,7 @@ class Dataset(BaseModel):
 
     task: Task
     names: tuple[str, ...]
-    """Of the classes or the points."""
+    """Of the classes, the points or the labels."""
     model_labelled: bool = False
     has_uv: bool = False
     sha256: str = ""

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
 from phenolens.errors import ModelError
-from phenolens_training.batches import Batches
 from phenolens_training.dataset import Dataset, Example
 from phenolens_training.params import TrainParams
 from phenolens_training.recipes import Recipe, make_recipe
@@ -24,6 +24,27 @@ class Fit:
     losses: list[float]
 
 
+class Fold(NamedTuple):
+    """A trained model, the photos that it learnt from, and those to score it on."""
+
+    recipe: Recipe
+    training: list[Example]
+    held_out: list[Example]
+
+
+def draw_examples(examples: list[Example], params: TrainParams) -> list[Example]:
+    """Give those that `fit` learns from: all, or a seeded draw of `max_photos`."""
+    if not params.max_photos:
+        return examples
+    drawn = np.random.default_rng(params.seed).permutation(len(examples))[: params.max_photos]
+    return [examples[index] for index in drawn]
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Give a context that uses bfloat16 where that is faster."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
+
+
 def choose_device(asked: str) -> torch.device:
     """Use CUDA where there is one. Asked for and missing, it is an error."""
     if asked == "cuda" and not torch.cuda.is_available():
@@ -34,22 +55,19 @@ def choose_device(asked: str) -> torch.device:
 def fit(dataset: Dataset, examples: list[Example], params: TrainParams) -> Fit:
     """Train a new model. The same seed on the same CPU gives the same weights."""
     torch.manual_seed(params.seed)
-    if params.max_photos:
-        drawn = np.random.default_rng(params.seed).permutation(len(examples))[: params.max_photos]
-        examples = [examples[index] for index in drawn]
+    examples = draw_examples(examples, params)
     device = choose_device(params.device)
     recipe = make_recipe(dataset, params, len(examples))
     model = recipe.model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = _optimiser(recipe)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, recipe.schedule)
-    mixed = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
 
     losses = []
-    batches = iter(Batches(dataset, examples, recipe.input_size, params))
+    batches = iter(recipe.batches(dataset, examples, recipe.input_size, params))
     for _ in (
         bar := tqdm(range(recipe.steps), f"Training on {device}", unit="step", mininterval=2)
     ):
-        with mixed:
+        with mixed_precision(device):
             loss = model.loss(*(tensor.to(device) for tensor in next(batches)))
         optimiser.zero_grad()
         loss.backward()

@@ -12,6 +12,8 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -21,8 +23,14 @@ from phenolens_services.io.photos.pairs import PairNames
 
 PARAMS = "params.yaml"
 
-Task = Literal["segmentation", "pose"]
-Architecture = Literal["fusion", "resnet", "deeplabv3plus", "hourglass", "cpm"]
+Task = Literal["segmentation", "pose", "embedding"]
+Architecture = Literal["fusion", "resnet", "deeplabv3plus", "hourglass", "cpm", "butterflynet"]
+
+_ARCHITECTURES: dict[Task, tuple[Architecture, ...]] = {
+    "segmentation": ("fusion", "resnet", "deeplabv3plus"),
+    "pose": ("fusion", "resnet", "hourglass", "cpm"),
+    "embedding": ("resnet", "butterflynet"),
+}
 
 
 class Section(BaseModel):
@@ -46,6 +54,12 @@ class DataParams(Section):
     """A regular expression whose first group, in a file's name, is its specimen."""
     group_patterns: dict[str, re.Pattern[str]] = {}
     """The same for anything else to report by, such as `view`."""
+    label_columns: tuple[str, ...] = Field(default=("label",), min_length=1)
+    """For an embedding: the columns whose values, joined by a space, are a photo's label."""
+    group_column: str | None = None
+    """For an embedding: the column that names a photo's specimen."""
+    mask_model: str | None = Field(default=None, pattern=r"^[\w-]+@[0-9a-f]+$")
+    """For an embedding: a segmenter of this project, as `name@version`, to crop with."""
 
 
 class TrainParams(Section):
@@ -58,14 +72,14 @@ class TrainParams(Section):
     """Train on only this many, drawn with the seed: to see what more labels would be worth."""
     seed: int = Field(default=0, ge=0)
     steps: PositiveInt | None = None
-    batch_size: PositiveInt = 4
+    batch_size: PositiveInt | None = None
     learning_rate: PositiveFloat | None = None
     input_size: tuple[PositiveInt, PositiveInt] | None = None
     backbone: str | None = None
     """A ResNet on the Hugging Face hub."""
     augment: bool = True
     mirror: bool | None = None
-    """By default, only with one class or point, or with left and right pairs."""
+    """By default, for an embedding, one class or point, or left and right pairs."""
     pairs: tuple[tuple[str, str], ...] | None = None
     """Names that swap in a mirror. By default they are found from `left` and `right`."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -92,15 +106,26 @@ class ModelParams(Section):
     """One model."""
 
     data: DataParams
-    train: TrainParams = TrainParams()
+    train: TrainParams = Field(default=TrainParams(), validate_default=True)
     evaluate: EvaluateParams = EvaluateParams()
     export: ExportParams = ExportParams()
 
+    @field_validator("train")
+    @classmethod
+    def _default_architecture(cls, train: TrainParams, info: ValidationInfo) -> TrainParams:
+        if "architecture" in train.model_fields_set or "data" not in info.data:
+            return train
+        return train.model_copy(update={"architecture": _ARCHITECTURES[info.data["data"].task][0]})
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        unfit = ("deeplabv3plus",) if self.data.task == "pose" else ("hourglass", "cpm")
-        if self.train.architecture in unfit:
+        if self.train.architecture not in _ARCHITECTURES[self.data.task]:
             raise ValueError(f"{self.train.architecture} is not for {self.data.task}")
+        batch_size = self.train.batch_size
+        if self.data.task == "embedding" and batch_size and not 3 <= batch_size <= 512:
+            raise ValueError("an embedding's batch_size must be from 3 to 512")
+        if self.train.architecture == "butterflynet" and batch_size and batch_size % 3:
+            raise ValueError("butterflynet's batch_size must be a multiple of 3")
         if self.data.pairs and self.train.architecture != "deeplabv3plus":
             raise ValueError("only deeplabv3plus takes UV pairs")
         if self.train.holdout == 1 or (self.evaluate.cross_validate and not self.train.holdout):

@@ -12,9 +12,13 @@ from phenolens.errors import ModelError
 from phenolens_services.export.backbones import load_weights
 from phenolens_services.export.pretrained import DINO_WEIGHTS
 from phenolens_services.runtime.store import BaseWeights
+from phenolens_training.batches import Batches
 from phenolens_training.dataset import Dataset
+from phenolens_training.embedding.batches import Specimens, Triplets
+from phenolens_training.embedding.objectives import PapersSpace, Space
 from phenolens_training.networks.cpm import PoseMachine
 from phenolens_training.networks.deeplab import DeepLabV3Plus
+from phenolens_training.networks.embedders import ButterflyNet, PooledResNet
 from phenolens_training.networks.fusion import Fusion, UNet
 from phenolens_training.networks.hourglass import StackedHourglass
 from phenolens_training.networks.layers import ResNet
@@ -46,10 +50,15 @@ class Recipe:
     rate_shares: Mapping[str, float] = field(default_factory=dict)
     """The share of it for pretrained layers, by the first of these modules that holds them."""
     weight_decay: float = 0
+    batches: type[Batches] = Batches
 
 
 def make_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
     """Build the architecture that `params` names, for training on this many photos."""
+    if params.architecture == "butterflynet":
+        return _butterflynet_recipe(dataset, params)
+    if dataset.task == "embedding":
+        return _embedding_recipe(dataset, params, photos)
     ours = params.architecture in ("fusion", "resnet")
     return _our_recipe(dataset, params, photos) if ours else _papers_recipe(dataset, params, photos)
 
@@ -74,7 +83,7 @@ def _our_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
         base_weights=(weights, DINO_WEIGHTS) if fused else (weights,),
         steps=steps,
         learning_rate=params.learning_rate or 3e-3,
-        schedule=lambda step: min((step + 1) / (_WARM_UP * steps), _cosine(step / steps)),
+        schedule=_warm_cosine(steps),
         rate_shares={"dino": 0.03, "encoder": 0.15},
         weight_decay=0.02,
     )
@@ -90,7 +99,7 @@ def _papers_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe
     else:
         architecture = StackedHourglass if params.architecture == "hourglass" else PoseMachine
         model, size, epochs, bases = Heatmaps(architecture(len(dataset.names))), (494, 328), 15, []
-    steps = params.steps or epochs * math.ceil(photos / params.batch_size)
+    steps = params.steps or epochs * math.ceil(photos / (params.batch_size or Batches.usual_size))
 
     def restarts(step: int) -> float:
         position = 1 + step * epochs / steps  # periods start where this is a power of two
@@ -98,6 +107,35 @@ def _papers_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe
 
     rate = params.learning_rate or 0.01
     return Recipe(model, params.input_size or size, tuple(bases), steps, rate, restarts)
+
+
+def _embedding_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
+    resnet, weights = _load_resnet(params.backbone or _RESNET_18.repository)
+    network = PooledResNet(ResNet(resnet, depth=3), len(dataset.names))
+    steps = params.steps or min(100 + photos, 1500)
+    return Recipe(
+        model=Space(network, mirror=params.mirror is not False),
+        input_size=params.input_size or _typical_size(dataset, 28_000),
+        base_weights=(weights,),
+        steps=steps,
+        learning_rate=params.learning_rate or 2e-3,
+        schedule=_warm_cosine(steps),
+        rate_shares={"encoder": 0.5},
+        weight_decay=0.05,
+        batches=Specimens,
+    )
+
+
+def _butterflynet_recipe(dataset: Dataset, params: TrainParams) -> Recipe:
+    """Adam at a constant 0.0001, for 30,000 batches."""
+    size = params.input_size or (140, 64)
+    model = PapersSpace(ButterflyNet(size, len(dataset.names)))
+    steps, rate = params.steps or 30_000, params.learning_rate or 1e-4
+    return Recipe(model, size, (), steps, rate, lambda _step: 1, batches=Triplets)
+
+
+def _warm_cosine(steps: int) -> Callable[[int], float]:
+    return lambda step: min((step + 1) / (_WARM_UP * steps), _cosine(step / steps))
 
 
 def _cosine(progress: float) -> float:

@@ -24,7 +24,8 @@ from phenolens_services.segmentation.masks import spread_points
 from phenolens_services.segmentation.trained import decode_logits
 from phenolens_training.colour_check import colour_correlations, point_colours
 from phenolens_training.dataset import Dataset, Example, evenly
-from phenolens_training.fitting import fit
+from phenolens_training.embedding.evaluation import evaluate_embedding
+from phenolens_training.fitting import Fold, draw_examples, fit
 from phenolens_training.layout import Layout
 from phenolens_training.params import EvaluateParams, ModelParams
 from phenolens_training.recipes import Recipe
@@ -46,9 +47,12 @@ _MOST_FOR_BASELINES = 40
 def run(layout: Layout, params: ModelParams) -> None:
     """Write `metrics.json`, `photos.csv` and `worst.jpg`."""
     dataset = Dataset.open(layout.prepared)
+    if dataset.task == "embedding":
+        evaluate_embedding(layout, dataset, _folds(layout, dataset, params))
+        return
     scores: list[Score] = []
     worst: list[tuple[Score, Pixels]] = []
-    for recipe, held_out in _folds(layout, dataset, params):
+    for recipe, _, held_out in _folds(layout, dataset, params):
         for example in tqdm(held_out, "Evaluating", unit="photo", mininterval=2):
             judged = judge(recipe, dataset, example, params.evaluate)
             scores.append(judged[0])
@@ -85,15 +89,17 @@ def judge(
     return score_mask(example, found, truth, dataset.names), overlay.pixels
 
 
-def _folds(
-    layout: Layout, dataset: Dataset, params: ModelParams
-) -> Iterator[tuple[Recipe, list[Example]]]:
+def _folds(layout: Layout, dataset: Dataset, params: ModelParams) -> Iterator[Fold]:
     folds = params.train.holdout
-    yield load_trained(layout, dataset, params), dataset.split(folds)[1]
+    training, held_out = dataset.split(folds)
+    yield Fold(
+        load_trained(layout, dataset, params), draw_examples(training, params.train), held_out
+    )
     for fold in range(folds - 1 if params.evaluate.cross_validate else 0):
         training, held_out = dataset.split(folds, fold)
         if held_out:
-            yield fit(dataset, training, params.train).recipe, held_out
+            recipe = fit(dataset, training, params.train).recipe
+            yield Fold(recipe, draw_examples(training, params.train), held_out)
 
 
 def _baselines(dataset: Dataset, examples: list[Example]) -> dict[str, Any]:

@@ -51,6 +51,7 @@ def run(layout: Layout, params: ModelParams) -> None:
             channels=checks[0]["pictures"].shape[-1],
             names=dataset.names,
             heatmap_sigma=recipe.model.sigma,
+            mask_model=params.data.mask_model,
             base_weights=recipe.base_weights,
             training=training,
         )

@@ -22,9 +22,12 @@ from phenolens_services.io.labels import Labels, PhotoLabels, read_labels
 from phenolens_services.io.overlay import Overlay
 from phenolens_services.io.photos import Pixels, list_photos
 from phenolens_services.io.photos.pairs import pair_by_name
-from phenolens_services.io.resizing import resize, scaled
+from phenolens_services.io.resizing import resize, scaled, size_of
+from phenolens_services.operations.embed import require_crop
 from phenolens_services.operations.workbench import Workbench
+from phenolens_services.runtime.store import Model
 from phenolens_training.dataset import Dataset, Example, evenly, layer_path
+from phenolens_training.embedding.labels import read_label_table
 from phenolens_training.layout import Layout
 from phenolens_training.params import DataParams, ModelParams
 from phenolens_training.sheets import TILES, write_sheet
@@ -52,7 +55,7 @@ def run(layout: Layout, params: ModelParams) -> None:
         model_labelled=data.model_labelled,
         has_uv=data.pairs is not None,
     )
-    with closing(Workbench()) as workbench:
+    with closing(Workbench(_mask_model(data))) as workbench:
         importer = _Importer(layout.prepared, data, workbench)
         for name, labelled in tqdm(labels.photos.items(), "Preparing", unit="photo", mininterval=2):
             try:
@@ -73,7 +76,23 @@ def run(layout: Layout, params: ModelParams) -> None:
     _log.info("%s. Check the labels in %s", summary, layout.report("labels.jpg").resolve())
 
 
+def _mask_model(data: DataParams) -> list[Path]:
+    """Give the folder of the segmenter that crops, if one is named."""
+    if not data.mask_model:
+        return []
+    name, version = data.mask_model.split("@")
+    model = Model.open(Layout(name).model)
+    if (model.manifest.task, model.version) != ("segmentation", version):
+        raise InputError(
+            f"data.mask_model: {data.mask_model} is not a segmenter of this project, which has "
+            f"the {model.manifest.task} model {name}@{model.version}. Correct it."
+        )
+    return [model.folder]
+
+
 def _read_labels(photos: dict[str, Path], data: DataParams) -> Labels:
+    if data.task == "embedding":
+        return read_label_table(data.labels, photos, data.label_columns, data.group_column)
     pose = data.task == "pose"
     options = data.label_options.model_copy(update={"kind": "points" if pose else "regions"})
     if data.model_labelled:
@@ -116,7 +135,12 @@ class _Importer:
             | {key: _captured(p, name) or "other" for key, p in self._data.group_patterns.items()},
         )
         reduced = scaled(photo.size, min(_LONG_SIDE / max(photo.size), 1))
-        self._save(example, "picture", resize(photo.view, reduced))
+        if self._data.task == "embedding":
+            picture = require_crop(photo, self._options, self._workbench.loaded).pixels
+            example.size, example.label = size_of(picture), attributes["label"]
+        else:
+            picture = resize(photo.view, reduced)
+        self._save(example, "picture", picture)
         if photo.uv:
             self._save(example, "uv", resize(photo.uv.view, reduced))
         if self._data.task == "pose" and labels.points is not None:
@@ -146,4 +170,4 @@ def _overlays(dataset: Dataset) -> Iterator[tuple[str, Pixels]]:
         )
         if dataset.task == "segmentation":
             overlay.outline(dataset.mask(example))
-        yield example.name, overlay.pixels
+        yield f"{example.name}   {example.label}", overlay.pixels

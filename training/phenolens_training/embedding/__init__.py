@@ -1,0 +1,1 @@
+"""What the stages do differently for an embedding model."""
