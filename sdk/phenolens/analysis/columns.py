@@ -32,6 +32,11 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
+def named(names: Sequence[str] | Texts, chosen: NDArray[np.bool_]) -> str:
+    """Name the first few of the things that a mask chooses."""
+    return listing(names[place] for place in np.flatnonzero(chosen))
+
+
 @dataclass(frozen=True)
 class Columns:
     """Some of a table's rows. A fault is reported by its place in the whole table."""

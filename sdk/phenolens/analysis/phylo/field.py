@@ -56,7 +56,9 @@ class Branches:
 class Rows:
     """Responses with known precisions, to be explained by fixed effects and the tree."""
 
-    def __init__(self, branches: Branches, design: Floats, response: Floats, weights: Floats):
+    def __init__(
+        self, branches: Branches, design: Floats, response: Floats, weights: Floats
+    ) -> None:
         self.branches, self.design = branches, design
         self.response, self.weights = response, weights
         count = branches.steps.shape[0]
