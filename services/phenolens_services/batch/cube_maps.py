@@ -2,6 +2,7 @@
 
 import re
 
+import cv2
 import numpy as np
 
 from phenolens.hsi import MID_GREY, CubeView
@@ -12,18 +13,20 @@ from phenolens_services.io.heat import encode_field, encode_png
 
 def write_maps(view: CubeView, output: SceneOutput, prefix: str) -> None:
     """Write the pictures, and each eye's catches and distances, under names with a prefix."""
-    pictures = {"preview": view.preview, "figure": view.figure}
-    if view.zones is not None:
-        for name, zone in (("target", 1), ("surround", 2)):
-            pictures[f"{name}_mask"] = np.dstack([(view.zones == zone) * np.uint8(255)] * 3)
-    for name, picture in pictures.items():
+    for name, picture in (("preview", view.preview), ("figure", view.figure)):
         if picture is not None:
             output.write(f"{prefix}{name}.png", encode_png(picture))
+    for zone, name in enumerate(("target", "surround") if view.zones is not None else (), 1):
+        mask = cv2.imencode(".png", cv2.compare(view.zones, zone, cv2.CMP_EQ))[1]
+        output.write(f"{prefix}{name}_mask.png", mask.tobytes())
     for index, eye in enumerate(view.eyes):
-        assert view.chromatic_jnd is not None and view.luminance_jnd is not None  # noqa: PT018
         start = prefix + re.sub(r"[^\w-]", "_", eye.eye)
-        catches = view.catches_of(eye.eye, background=MID_GREY).astype(np.float32, copy=False)
-        path = output.reserve(f"{start}_catches.tif")
-        write_cone_image(path, catches, eye.channels, px_per_mm=None)
-        output.write(f"{start}_colour_jnd.tif", encode_field(view.chromatic_jnd[index]))
-        output.write(f"{start}_luminance_jnd.tif", encode_field(view.luminance_jnd[index]))
+        write_cone_image(
+            output.reserve(f"{start}_catches.tif"),
+            view.catches_of(eye.eye, background=MID_GREY).astype(np.float32, copy=False),
+            eye.channels,
+            px_per_mm=None,
+        )
+        for name, maps in (("colour", view.chromatic_jnd), ("luminance", view.luminance_jnd)):
+            assert maps is not None
+            output.write(f"{start}_{name}_jnd.tif", encode_field(maps[index]))

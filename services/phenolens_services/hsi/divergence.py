@@ -7,7 +7,7 @@ the result finite.
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import rel_entr
+from scipy.special import ndtri, rel_entr, stdtrit
 
 from phenolens.hsi import Divergence
 from phenolens_services.hsi.zones import Sample, Zones
@@ -31,7 +31,7 @@ def divergence(target: Values, surround: Values, zones: Zones, *, bins: int = 32
     """Give the divergence between the values of some zones' pixels, with a 95% interval.
 
     Resampling adds noise, which can only raise a divergence, so the replicates' percentiles are
-    moved to put their median on the estimate.
+    moved to put their median on the estimate. Tiles are few, so they are widened as Student's are.
     """
     edges = _edges(np.sort(target), len(surround), bins)
     own = _histograms(target, edges, zones.target)
@@ -42,10 +42,13 @@ def divergence(target: Values, surround: Values, zones: Zones, *, bins: int = 32
     low, middle, high = np.quantile(replicates, _INTERVAL).tolist()
     apart = np.zeros(len(shares))
     apart[shares.argmin()] = len(surround)
+    tiles = max(min(len(own), len(around)), 2)
+    student = stdtrit(tiles - 1, _INTERVAL[-1]) / ndtri(_INTERVAL[-1])
+    widening = float(student * np.sqrt(tiles / (tiles - 1)))
     return Divergence(
         bits=bits,
-        low_bits=max(bits + low - middle, 0),
-        high_bits=bits + high - middle,
+        low_bits=max(bits + widening * (low - middle), 0),
+        high_bits=bits + widening * (high - middle),
         bins=len(edges) + 1,
         ceiling_bits=float(_bits(shares, apart)),
     )

@@ -17,7 +17,7 @@ from phenolens_services.io.cubes import Values
 
 _PANEL_INCHES = (4.0, 3.2)
 _DPI = 110
-_MOST_SHOWN_PX = 700
+_MOST_SHOWN_PX = 512
 _SHOWN_QUANTILE = 0.99
 _RED, _BLUE = "#e8272c", "#1f6fb4"
 _DRAWING = threading.Lock()  # matplotlib is not safe in threads
@@ -97,7 +97,8 @@ def _map(
     shown = np.s_[::thin, ::thin]
     extent = (0, jnd.shape[1] * step, jnd.shape[0] * step, 0)
     colours = "cividis" if limits[0] else "viridis"
-    image = axes.imshow(jnd[shown], colours, vmin=limits[0], vmax=limits[1], extent=extent)
+    # Colouring the values after they are resampled takes a fraction of the memory.
+    image = axes.imshow(jnd[shown], colours, clim=limits, extent=extent, interpolation_stage="data")
     axes.figure.colorbar(image, ax=axes, label="JND", shrink=0.85)
     if outlines and min(jnd[shown].shape) > 1:
         target, surround = outlines

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,6 +20,7 @@ _LOBES = (
 )
 _LEAST_COVERAGE = 0.3
 _WHITE_QUANTILE = 0.995
+_LEVELS = 2**13  # of light: enough for every 8-bit code
 
 
 class Primaries(NamedTuple):
@@ -44,12 +46,14 @@ def primaries(wavelengths_nm: Floats) -> Primaries:
 
 def render(linear: Values, *, calibrated: bool) -> NDArray[np.uint8]:
     """Encode 3 x rows x columns. An uncalibrated cube is balanced to grey and exposed to fit."""
-    linear = np.nan_to_num(linear)
+    linear = np.fmax(linear, 0)
     if not calibrated:
         means = linear.mean((1, 2), keepdims=True)
         linear /= np.where(means > 0, means, 1)
         linear /= max(np.quantile(linear[1], _WHITE_QUANTILE), 1)
-    return np.dstack([np.rint(encode_srgb(plane) * 255).astype(np.uint8) for plane in linear])
+    codes = np.rint(encode_srgb(np.linspace(0, 1, _LEVELS + 1)) * 255).astype(np.uint8)
+    levels = (cv2.multiply(plane, _LEVELS, dtype=cv2.CV_16U) for plane in linear)
+    return cv2.merge([codes.take(level, mode="clip") for level in levels])
 
 
 def _lobe(height: float, peak_nm: float, below_nm: float, above_nm: float) -> Floats:

@@ -1,6 +1,6 @@
 """Passes over a cube: weighted sums of its bands, and the spectra of regions and of pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from phenolens_services.io.cubes import Cube, Values
 from phenolens_services.vision.curves import Floats
 
 Mask = NDArray[np.bool_]
+
+_CACHED_VALUES = 2**17
 
 
 class Spectrum(NamedTuple):
@@ -28,15 +30,15 @@ def project(cube: Cube, weights: Sequence[Floats]) -> list[Values]:
     A pixel is NaN in all of a matrix's channels if it is in any band within their span.
     """
     images = [np.empty((matrix.shape[1], *cube.frame), cube.dtype) for matrix in weights]
+    used = [np.flatnonzero(matrix.any(1)) for matrix in weights]
+    spans = [slice(bands[0], bands[-1] + 1) for bands in used]
+    factors = [m[span].T.astype(cube.dtype) for m, span in zip(weights, spans, strict=True)]
     for rows in cube.strips():
-        values = cube.read(rows)
-        for matrix, image in zip(weights, images, strict=True):
-            first, last = np.flatnonzero(matrix.any(1))[[0, -1]]
-            np.matmul(
-                matrix[first : last + 1].T.astype(cube.dtype),
-                values[first : last + 1].reshape(last + 1 - first, -1),
-                out=image[:, rows].reshape(len(image), -1),
-            )
+        values = cube.read(rows).reshape(cube.shape[0], -1)
+        strips = [image[:, rows].reshape(len(image), -1) for image in images]
+        for block in _blocks(*values.shape):
+            for factor, span, strip in zip(factors, spans, strips, strict=True):
+                np.matmul(factor, values[span, block], out=strip[:, block])
     return images
 
 
@@ -45,18 +47,37 @@ def mean_spectra(cube: Cube, masks: Sequence[Mask]) -> list[Spectrum]:
     counts = np.zeros((len(masks), cube.shape[0]), np.int64)
     sums, squares = np.zeros((2, *counts.shape))
     for rows in cube.strips(within=np.any(masks, 0)):
-        values = cube.read(rows)
+        values = np.ascontiguousarray(cube.read(rows)).reshape(cube.shape[0], -1)
         for index, mask in enumerate(masks):
-            inside = values[:, mask[rows]]
-            missing = np.isnan(inside)
-            inside[missing] = 0
-            counts[index] += inside.shape[1] - missing.sum(1)
-            sums[index] += inside.sum(1, dtype=float)
-            squares[index] += np.einsum("bp,bp->b", inside, inside, dtype=float)
+            places = np.flatnonzero(mask[rows])
+            for block in _blocks(len(values), len(places)):
+                count, total, square = _moments(values.take(places[block], 1))
+                counts[index] += count
+                sums[index] += total
+                squares[index] += square
     with np.errstate(invalid="ignore"):
         means = sums / counts
         spreads = np.sqrt((squares / counts - means**2).clip(0))
     return list(map(Spectrum, means, spreads, counts))
+
+
+def _blocks(bands: int, pixels: int) -> Iterator[slice]:
+    """Divide pixels into runs whose spectra fit in the processor's cache."""
+    length = _CACHED_VALUES // bands
+    return (slice(start, start + length) for start in range(0, pixels, length))
+
+
+def _moments(values: Values) -> tuple[Floats, Floats, Floats]:
+    """Give the count, sum and sum of squares of each band's usable values, and spoil them."""
+    totals = values.sum(1, keepdims=True)
+    if np.isnan(totals).any():
+        known = ~np.isnan(values)
+        exact = np.where(known, values, 0).astype(float)
+        return known.sum(1), exact.sum(1), np.vecdot(exact, exact)
+    count = values.shape[1]
+    values -= totals / count  # so that 32 bits hold a small spread about a large mean
+    sums = totals[:, 0].astype(float)
+    return np.full(len(values), count), sums, np.vecdot(values, values) + sums**2 / count
 
 
 def pixel_spectra(cube: Cube, mask: Mask) -> Values:
