@@ -19,6 +19,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.figures import Figure, seconds
+from phenolens.analysis.weights import Design, compare_predictors
+from phenolens.analysis.weights_tables import read_experiment
 from phenolens.camouflage import Camouflage, CamouflageOptions, GaborFilter
 from phenolens.contract import Upload
 from phenolens.saliency import FEATURES, Saliency, SaliencyOptions
@@ -95,12 +97,44 @@ class Reference:
             yield Figure(f"{case}: error of {name}, %", 100 * error, at_most=1)
 
 
+def mixed_model_errors(data: Path) -> Iterator[Figure]:
+    """Compare the two predation models with lme4's, which stops a little short of the maximum."""
+    folder = data / "reference/mixed-models"
+    lme4 = json.loads((folder / "lme4.json").read_text())
+    for model, (design, test) in {
+        "lmer_ml": (
+            Design(outcome="time", response="time", group="bird", covariates=("trial", "distance")),
+            lme4["lmer_lrt"]["salience"],
+        ),
+        "glmer_laplace": (
+            Design(outcome="survival", response="survived", group="block"),
+            lme4["glmer_lrt_salience"],
+        ),
+    }.items():
+        read = read_experiment(
+            folder / f"predation_{design.outcome}.csv", design, metrics=["salience"]
+        )
+        row = compare_predictors(read.trials, design, metrics=read.metrics).metrics.iloc[0]
+        for name, value, tolerance in (
+            ("aic", lme4[model]["AIC"], 1e-3),
+            ("chi_squared", test["chisq"], 1e-3),
+            ("slope", lme4[model]["estimate"]["salience"], 1e-3),
+            ("slope_se", lme4[model]["se"]["salience"], 5e-3),
+            ("group_variance", lme4[model]["variance"][design.group], 1e-3),
+        ):
+            error = abs(row[name] - value)
+            yield Figure(
+                f"{design.outcome}: error of {name} against lme4", error, at_most=tolerance
+            )
+
+
 def measure(data: Path) -> Iterator[Figure]:
     """Score every reference case, and time the one of 600 x 800 pixels."""
     with closing(Workbench()) as workbench:
         reference = Reference(data, workbench)
         for case in CASES:
             yield from reference.accuracy(case)
+        yield from mixed_model_errors(data)
         yield from _saliency_speed(reference)
         with _peer_installed():
             yield from _clutter_speed(reference)

@@ -70,7 +70,9 @@ def weights(
     found = replace(found, notes=(*read.notes, *found.notes))
     record = {
         "best_weights": found.best_weights,
-        "metrics": json.loads(found.metrics.to_json(orient="records", double_precision=15)),
+        "metrics": found.metrics.astype(object)
+        .where(found.metrics.notna(), None)
+        .to_dict("records"),
         **{name: getattr(found, name) for name in ("baseline_aic", "trials", "groups", "notes")},
         "design": asdict(design),
         "phenolens": __version__,

@@ -70,6 +70,11 @@ def read_experiment(
         if metrics or values.notna().any():
             columns[name] = values.to_numpy()
             chosen.append(name)
+    for source in sources[1:]:
+        if source.find("status") is not None and (
+            count := _texts(source, "status").count("flagged")
+        ):
+            notes.append(f"{source.name} flags {count} of its scenes: see their messages")
     weightings = None
     if grid:
         source = read_table(grid)

@@ -114,6 +114,8 @@ def _read_tiff(content: bytes, declared: bool) -> ConeStack | None:
         grey = first.photometric == tifffile.PHOTOMETRIC.MINISBLACK
         bands = first.samplesperpixel - sum(map(bool, first.extrasamples))  # without alpha
         several = bands > 4 or (grey and len(pages) * bands > 1)
+        if grey and _ends_early(file, content):
+            raise ValueError("some of its channels are missing")
         if not (declared or several or first.dtype.kind == "f"):
             return None
         paged = len(pages) > 1
@@ -131,6 +133,12 @@ def _read_tiff(content: bytes, declared: bool) -> ConeStack | None:
         px_per_mm = first.resolution[0] / unit if unit else None
     names = tuple(labels) if len(set(labels)) == len(labels) == len(planes) else ()
     return ConeStack(planes, names, px_per_mm or None, own=bool(version))
+
+
+def _ends_early(file: tifffile.TiffFile, content: bytes) -> bool:
+    """Tell whether the last page points to another, which tifffile passes over in silence."""
+    start = file.pages.next_page_offset
+    return any(content[start : start + file.tiff.offsetsize])
 
 
 def _check(shape: tuple[int, ...], axes: str, dtype: np.dtype[Any]) -> None:
