@@ -7,7 +7,10 @@ from pathlib import Path
 
 from phenolens_services.settings import disable_usage_reports
 
-SUITES = ("no_labels", "speed", "memory", "install", "spectra", "colour", "trained", "papers")
+SUITES = (
+    *("no_labels", "speed", "memory", "install", "trained", "papers", "spectra", "colour"),
+    *("camouflage", "texture", "hsi", "embedding", "phylo"),
+)
 
 
 def main() -> None:

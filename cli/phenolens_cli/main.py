@@ -10,11 +10,14 @@ import click
 
 from phenolens_cli.camouflage import camouflage
 from phenolens_cli.doctor import doctor
+from phenolens_cli.hsi import hsi
 from phenolens_cli.mapping import mapping
 from phenolens_cli.measure import demo, measure, sample
+from phenolens_cli.recalibrate import recalibrate
 from phenolens_cli.saliency import saliency
 from phenolens_cli.serve import serve
 from phenolens_cli.spectra import spectra
+from phenolens_cli.stats import stats
 from phenolens_cli.texture import texture, texture_stage
 from phenolens_cli.train import stage, train
 
@@ -24,13 +27,16 @@ from phenolens_cli.train import stage, train
         camouflage,
         demo,
         doctor,
+        hsi,
         mapping,
         measure,
+        recalibrate,
         saliency,
         sample,
         serve,
         spectra,
         stage,
+        stats,
         texture,
         texture_stage,
         train,

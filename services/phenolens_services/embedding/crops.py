@@ -52,7 +52,7 @@ def crop_to_mask(picture: Pixels, mask: NDArray[np.uint8]) -> Pixels:
     scale = min(_CROP_SIDE / max(size_of(content)), 1)
     content = resize(content, size := scaled(size_of(content), scale))
 
-    outside = resize(_between(mask, first, last) == 0, size) > 0.5
+    outside = resize(_between(mask, first, last) > 0, size) == 0
     distance = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, 5)
     kept = np.clip(1 + _RIM * max(size) - distance, 0, 1)[..., None]
     return np.rint(kept * content + (1 - kept) * BACKDROP).astype(np.uint8)

@@ -19,7 +19,8 @@ Trunk = Callable[..., Tensors]
 """Takes `pictures`, and gives each of `LAYERS` as pictures x rows x columns x filters."""
 
 _BATCH = 8
-_SURROUND = 64
+_LATE = ("conv4_1", "conv5_1")
+_SURROUND = 32
 _BORDER = 32
 
 
@@ -68,7 +69,7 @@ def dense_terms(
     Returns:
         References x layers x the grid's rows x its columns.
     """
-    targets = [_surrounded_grams(trunk, reference, layers) for reference in references]
+    targets = [_reference_grams(trunk, reference, layers) for reference in references]
     padded = _mirrored(scene, _BORDER)
     starts = (grid.tops + _BORDER, grid.lefts + _BORDER)
     terms = np.empty((len(references), len(layers), *grid.shape), np.float32)
@@ -100,16 +101,19 @@ def dense_terms(
     return terms
 
 
-def _surrounded_grams(trunk: Trunk, reference: Pixels, layers: Sequence[Layer]) -> list[Gram]:
-    """Set the reference among mirror images of itself.
+def _reference_grams(trunk: Trunk, reference: Pixels, layers: Sequence[Layer]) -> list[Gram]:
+    """Describe the reference as windows can be compared with it, from its own pixels only.
 
-    Like a window, it then has no blank edge; unlike one, it sees none of the background.
+    The early layers see it among mirror images of itself, so that like a window it has no blank
+    edge. The late ones see far enough to take those images for a pattern, so they see it alone.
     """
-    outputs = trunk(pictures=_mirrored(reference, _SURROUND)[None])
+    alone = trunk(pictures=np.ascontiguousarray(reference[None]))
+    surrounded = trunk(pictures=_mirrored(reference, _SURROUND)[None])
     grams = []
     for layer in layers:
         first, side = _SURROUND // cell_px(layer), len(reference) // cell_px(layer)
-        grams.append(gram(outputs[layer][0, first : first + side, first : first + side]))
+        middle = surrounded[layer][0, first : first + side, first : first + side]
+        grams.append(gram(alone[layer][0] if layer in _LATE else middle))
     return grams
 
 
