@@ -112,10 +112,9 @@ def test_maps_that_say_nothing_are_left_out_or_refused():
 
 
 def test_a_table_from_a_spreadsheet(tmp_path):
-    text = "\ufeffStudy 2\r\nImage;Participant;Outcome;X;Y;Duration ms\r\nr\\a.jpg;007;Found;1,5;2;90\r\n"
-    (path := tmp_path / "gaze.csv").write_text(
-        text + ";;\r\nr\\a.jpg;007;found;3;4;110\r\n", "utf-8"
-    )
+    text = "\ufeffStudy 2\r\nImage;Participant;Outcome;X;Y;Duration ms\r\n"
+    text += "r\\a.jpg;007;Found;1,5;2;90\r\n;;\r\nr\\a.jpg;007;found;3;4;110\r\n"
+    (path := tmp_path / "gaze.csv").write_text(text, "utf-8")
     assert find_fixations(read_gaze(path), radius_px=1).to_numpy().tolist() == [
         ["r/a.jpg", "007", "Found", "1", 1.5, 2, 90, 200],
         ["r/a.jpg", "007", "Found", "1", 3, 4, 110, 200],

@@ -78,7 +78,7 @@ def test_random_trees_are_equally_likely():
 def test_support_is_the_share_of_replicates():
     trees = parse_trees("((a,b),c,(d,e)); ((a,b),d,(c,e)); ((b,a),c,(e,d)); ((a,c),b,(d,e));", "t")
     assert split_support(trees)["support"].tolist() == [0.75, 0.75, 0.25, 0.25]
-    assert format_trees([with_support(trees[1], trees)]).strip() == "((a,b)0.75,d,(c,e)0.25);"
+    assert format_trees([with_support(trees[1], trees)]).strip() == "(d,(a,b)0.75,(c,e)0.25);"
 
 
 def test_a_tree_is_nearer_to_itself_than_random_ones_are():

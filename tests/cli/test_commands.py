@@ -81,7 +81,7 @@ def test_wrong_usage_is_2_and_failure_is_1(tmp_path):
 def test_doctor_fetches_only_when_asked(tmp_path):
     empty = json.loads(run("doctor", "--json", PHENOLENS_CACHE=str(tmp_path)).stdout)
     assert ([model["version"] for model in empty["models"]], list(tmp_path.iterdir())) == (
-        [None] * 4,
+        [None] * 5,
         [],
     )
     fetched = json.loads(run("doctor", "--fetch", "--json").stdout)

@@ -56,11 +56,7 @@ def test_the_greys_of_a_real_colorchecker_are_linear(client, real_data):
 
 
 def test_every_bird_has_its_standards_and_its_ruler(client, real_data):
-    options = Options(
-        method="threshold",
-        ruler_tick_mm=1,
-        standards=Standards(reflectance_percent=(2, 20, 40, 80, 99)),
-    )
+    options = Options(ruler_tick_mm=1, standards=Standards(reflectance_percent=(2, 20, 40, 80, 99)))
     photos = list_photos(real_data / "photos/birds-project-plumage").photos.values()
     results = list(client.map(client.measure, photos, options))
     assert len(results) == 18

@@ -34,7 +34,7 @@ def test_each_window_has_the_term_of_its_own_gram_matrix(window, filters, step):
     random = np.random.default_rng(0)
     features = random.random((30, 60, filters), np.float32) * np.float32(np.arange(60))[:, None]
     reference = random.random((window, window, filters), np.float32)
-    lattice = window_terms(features, gram(reference), window)
+    lattice = window_terms(features, gram(reference)[None], window)
     expected = [
         [
             term(features[top : top + window, left : left + window], reference)
@@ -43,7 +43,7 @@ def test_each_window_has_the_term_of_its_own_gram_matrix(window, filters, step):
         for top in range(0, 31 - window, step)
     ]
     assert (lattice.first, lattice.step) == ((0, 0), step)
-    np.testing.assert_allclose(lattice.terms, expected, rtol=1e-4, atol=1e-8)
+    np.testing.assert_allclose(lattice.terms, [expected], rtol=1e-4, atol=1e-8)
 
 
 @settings(max_examples=25)

@@ -13,8 +13,11 @@ from phenolens import Client, InputError, LimitError, PhotoError
 from phenolens.texture import TextureOptions
 from phenolens_cli.texture import texture
 from phenolens_services.export import vgg
-from phenolens_services.export.pretrained import TEXTURE
+from phenolens_services.export.pretrained import TEXTURE, fetch_texture
+from phenolens_services.runtime.network import Network
+from phenolens_services.settings import Settings
 from phenolens_services.texture import tiles
+from phenolens_services.texture.distance import window_maps
 from phenolens_services.texture.grid import Grid
 from tests.support import encode, read_rows
 from tests.texture.thesis import distances, square, two_textures
@@ -55,11 +58,12 @@ def test_tiles_leave_no_seams(small, monkeypatch, patch_px):
     np.testing.assert_allclose(tiled, whole, rtol=1e-3, atol=1e-5 * whole.max())
 
 
-def test_the_reference_sees_none_of_the_background(small):
+def test_the_reference_sees_none_of_the_background(cache):
     other = SCENE.copy()
     other[:60, :110] = other[129:, :110] = other[:, :30] = 255
-    first, second = (small.texture(encode(scene), AT).distance for scene in (SCENE, other))
-    np.testing.assert_allclose(first[:, 42:], second[:, 42:], rtol=1e-4)
+    trunk, grid = Network(fetch_texture(cache), Settings()), Grid((320, 200), 69, 5)
+    first, second = (window_maps(trunk, s, [s[60:129, 30:99]], grid) for s in (SCENE, other))
+    np.testing.assert_allclose(first[..., 42:], second[..., 42:], rtol=1e-4)
 
 
 def test_a_target_places_the_patch_and_is_kept_out_of_the_background(small):
@@ -113,7 +117,7 @@ def test_a_scene_of_one_patch_and_a_flat_reference_are_flagged(small):
         (SCENE * 0, None, AT, "one flat colour"),
         (SCENE * 0 + 90, square(), None, "one flat colour"),
         (SCENE[:40, :300], None, AT, "300 x 40 pixels cannot hold a patch of 69"),
-        (SCENE[:1, :1], None, AT, "cannot hold a patch"),
+        (SCENE[:1, :1], None, AT, "too small"),
         (SCENE, square() * 0, None, "covers no pixel"),
         (SCENE, square() | 255, None, "covers every pixel"),
         (SCENE, square()[:150], None, "the mask is 320 x 150"),

@@ -34,7 +34,7 @@ def listing(names: Iterable[str]) -> str:
 
 def named(names: Sequence[str] | Texts, chosen: NDArray[np.bool_]) -> str:
     """Name the first few of the things that a mask chooses."""
-    return listing(names[place] for place in np.flatnonzero(chosen))
+    return listing(names[place] for place in np.flatnonzero(chosen).tolist())
 
 
 @dataclass(frozen=True)

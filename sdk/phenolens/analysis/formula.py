@@ -121,7 +121,7 @@ class Formula:
         rows, columns = design.matrix.shape
         if rows <= columns:
             raise InputError(f"{rows} rows cannot fit the {columns} effects of {self.text!r}.")
-        new = np.abs(np.linalg.qr(design.matrix, mode="r").diagonal())
+        new = np.abs(np.linalg.qr(design.matrix).R.diagonal())
         if (aliased := new <= 1e-7 * np.linalg.norm(design.matrix, axis=0)).any():
             raise InputError(
                 f"In {self.text!r}, {design.effects[aliased.argmax()]} follows from the effects "

@@ -40,11 +40,10 @@ def read_landmarks(source: LandmarkSource, negatives: Negatives | None = None) -
         negatives: What a point below zero means, in a TPS file. Unless this says, it is a
             coordinate, but one such as `-999 -999`, which looks like a marker, is refused.
     """
-    is_file = isinstance(source, Path | str)
-    name = str(source) if is_file else "the landmarks"
-    if is_file and Path(name).suffix.lower() not in (".csv", ".tsv"):
+    name = str(source) if isinstance(source, Path | str) else "the landmarks"
+    if isinstance(source, Path | str) and Path(name).suffix.lower() not in (".csv", ".tsv"):
         records = read_tps(Path(name))
-    elif is_file or hasattr(source, "columns"):
+    elif isinstance(source, Path | str) or hasattr(source, "columns"):
         records, negatives = _table_records(Columns.of(source)), "coordinates"
     else:
         records, negatives = [_record(each) for each in source], negatives or "coordinates"

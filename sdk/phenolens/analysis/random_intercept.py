@@ -50,7 +50,7 @@ def fit_gaussian(response: Floats, predictors: Floats, groups: Groups) -> MixedF
     def solve(sd_ratio: float) -> tuple[float, Floats, float, Floats]:
         inflation = 1 + sizes * sd_ratio**2
         products = within + (means.T * (sizes / inflation)) @ means
-        effects = np.linalg.solve(products[:-1, :-1], products[:-1, -1])
+        effects = np.linalg.solve(products[:-1, :-1], products[:-1, -1]).astype(float)
         variance = max(products[-1, -1] - products[-1, :-1] @ effects, 1e-300) / count
         deviance = count * (1 + np.log(2 * np.pi * variance)) + np.log(inflation).sum()
         return deviance, effects, variance, products[:-1, :-1]

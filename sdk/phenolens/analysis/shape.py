@@ -137,9 +137,9 @@ def _faults(points: Floats) -> Texts:
     """Say why each specimen cannot be aligned; "" if it can."""
     faults = np.full(len(points), "", object)
     faults[(points == points[:, :1]).all(axis=(1, 2))] = "its points coincide"
-    missing = np.isnan(points).any(axis=2)
-    for place in np.flatnonzero(missing.any(axis=1)):
-        faults[place] = f"missing point {listing(map(str, np.flatnonzero(missing[place]) + 1))}"
+    for place, sums in enumerate(points.sum(axis=2)):
+        if len(missing := np.flatnonzero(np.isnan(sums))):
+            faults[place] = f"missing point {listing(map(str, missing + 1))}"
     return faults
 
 

@@ -76,12 +76,12 @@ def parse_trees(text: str, name: str, *, first: int | None = None) -> list[Tree]
     trees: list[Tree] = []
     try:
         with _room_to_recurse():
-            for number, tree in enumerate(islice(source, first), 1):
+            for number, tree in enumerate(islice(source, first if text.strip() else 0), 1):
                 trees.append(_flatten(tree, f"{name}, tree {number}"))
     except InputError:
         raise
     except Exception as error:  # DendroPy meets broken files with errors of many kinds
-        line = f", line {error.line_num}" if getattr(error, "line_num", None) else ""
+        line = f", line {place}" if (place := getattr(error, "line_num", None)) else ""
         fault = str(getattr(error, "message", "the text is not a tree")).strip()
         if "Duplicate" in type(error).__name__:
             fault = f"two tips are called {fault.rpartition(':')[2].strip()}"

@@ -37,7 +37,9 @@ class SceneJob:
         return [path for path in (self.path, self.target, self.uv) if path]
 
     def read(self) -> SceneFiles:
-        target, uv = (p and read_upload(p, printable(p.name)) for p in (self.target, self.uv))
+        target, uv = (
+            read_upload(p, printable(p.name)) if p else None for p in (self.target, self.uv)
+        )
         return SceneFiles(read_upload(self.path, self.name), target, uv)
 
 
@@ -77,7 +79,9 @@ def plan_scenes(
             fault = fault or f"{targets} has no mask for it. Give one the scene's name."
         elif len(found) > 1:
             fault = fault or f"it has several masks: {some_of(p.name for p in found)}. Keep one."
-        planned.append(SceneJob(job.name, path, next(iter(found), None), *uv, fault=fault))
+        planned.append(
+            SceneJob(job.name, path, next(iter(found), None), next(iter(uv), None), fault)
+        )
     return planned
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import cv2
@@ -73,7 +74,7 @@ def _covariances(planes: Sequence[Floats], sigma: int, noise: Sequence[float]) -
     taps = _gaussian(sigma, 2 * sigma)
     means = [_pool(plane, taps) for plane in planes]
     entries = []
-    for i, j in zip(*np.triu_indices(len(planes)), strict=True):
+    for i, j in combinations_with_replacement(range(len(planes)), 2):
         entry = _pool(planes[i] * planes[j], taps)
         entry -= means[i] * means[j]
         if i == j:

@@ -52,7 +52,7 @@ def gabrat(image: NDArray[Any], target: NDArray[np.bool_], gabor: GaborFilter) -
     return EdgeDisruption(
         ratio=float(np.mean(crossing[seen] / total[seen])) if seen.any() else None,
         outline_px=len(outline),
-        blank_px=np.count_nonzero(~seen),
+        blank_px=int(np.count_nonzero(~seen)),
         near_border=bool(outline.min() < reach or (outline + reach >= target.shape).any()),
     )
 

@@ -47,4 +47,4 @@ def sift_correspondences(
         np.count_nonzero((part @ own.T >= least_cosine).any(axis=1))
         for part in np.array_split(others, 1 + len(others) // 512)
     )
-    return Correspondences(matched, len(own), len(others), reduction)
+    return Correspondences(int(matched), len(own), len(others), reduction)

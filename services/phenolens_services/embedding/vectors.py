@@ -16,7 +16,7 @@ def classified(
 ) -> Phenotype:
     """Read a trained model's outputs for one picture."""
     confidence = 1 / np.exp(logits - logits.max()).sum()
-    return Phenotype(label=names[logits.argmax()], confidence=float(confidence), vector=vector)
+    return Phenotype(label=names[int(logits.argmax())], confidence=float(confidence), vector=vector)
 
 
 def pooled(features: NDArray[np.float32], picture: Pixels) -> Phenotype:

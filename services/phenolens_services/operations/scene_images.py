@@ -138,7 +138,7 @@ def fill_gaps(planes: Planes) -> NDArray[np.bool_]:
     """
     if planes.view(np.uint32).max() < _INFINITY_BITS:  # so none is negative, infinite or NaN
         return np.zeros(planes.shape[1:], bool)
-    missing = ~np.isfinite(planes).all(axis=0)
+    missing = np.asarray(~np.isfinite(planes).all(axis=0))
     if missing.any():
         nearest = ndimage.distance_transform_edt(
             missing, return_distances=False, return_indices=True

@@ -121,7 +121,7 @@ class Plan:
             places = grid.corners().reshape(-1, 2)
             terms = patch_terms(network, view, references, grid, places, list(weights))
         terms = terms.reshape(len(corners), len(weights), *grid.shape)
-        terms *= np.float32(list(weights.values()))[:, None, None]
+        terms *= np.array(list(weights.values()), np.float32)[:, None, None]
         means = terms[0].mean(axis=(1, 2), dtype=np.float64)
         shares = means / (means.sum() or 1)
         return list(terms.sum(axis=1)), dict(zip(weights, shares.tolist(), strict=True))

@@ -83,7 +83,7 @@ def _for_each_size(compile_model: Callable[[], Any], model: Any) -> Run:
     """Run a graph that takes pictures of any size, and whose outputs may fill a gigabyte."""
     import openvino
 
-    @lru_cache(maxsize=3)  # a scene, and its reference patch alone and surrounded
+    @lru_cache(maxsize=4)  # a scene, a batch of patches, and one alone and surrounded
     def request_for(shape: tuple[int, ...]) -> Any:
         model.reshape(list(shape))
         return compile_model().create_infer_request()

@@ -63,7 +63,7 @@ def _spread(maps: Field, share: float, gain: float) -> Field:
     rows, columns = maps.shape[-2:]
     sigma = share * max(rows, columns)
     reach = min(int(sigma * np.sqrt(-2 * np.log(_KERNEL_CUT))), (min(rows, columns) - 1) // 2)
-    return gain * (_blur(rows, sigma, reach) @ maps @ _blur(columns, sigma, reach).T)
+    return np.multiply(_blur(rows, sigma, reach) @ maps @ _blur(columns, sigma, reach).T, gain)
 
 
 @cache

@@ -56,7 +56,7 @@ def _ramp(length: int, border: int) -> Field:
 @lru_cache(maxsize=64)
 def _share_inside(length: int) -> Field:
     """Give the weight of the taps that fall inside the image, at each sample that is kept."""
-    return np.convolve(np.ones(length, np.float32), _TAPS)[3 : length + 2 : 2]
+    return np.convolve(np.ones(length, np.float32), _TAPS)[3 : length + 2 : 2].astype(np.float32)
 
 
 @lru_cache(maxsize=64)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import map_coordinates
+from scipy.optimize import nnls
 
 from phenolens.texture import LAYERS, Layer
 from phenolens_services.io.photos import Pixels
@@ -19,7 +20,9 @@ Trunk = Callable[..., Tensors]
 """Takes `pictures`, and gives each of `LAYERS` as pictures x rows x columns x filters."""
 
 _BATCH = 8
-_LATE = ("conv4_1", "conv5_1")
+_LATE = LAYERS[2:]
+_MAP_LAYERS = (*LAYERS, *_LATE)
+_ANCHORS = 48
 _SURROUND = 32
 _BORDER = 32
 
@@ -64,57 +67,80 @@ def dense_terms(
     grid: Grid,
     layers: Sequence[Layer] = LAYERS,
 ) -> NDArray[np.float32]:
-    """Pass the scene through the network once, and compare windows of its layers.
+    """Estimate `patch_terms` over the whole grid, from `window_maps` and a few true patches.
+
+    A lone patch has a blank edge, which a window lacks and late layers respond to. So each term is
+    the non-negative sum of the maps that best gives its true value at some seeded places.
 
     Returns:
         References x layers x the grid's rows x its columns.
     """
-    targets = [_reference_grams(trunk, reference, layers) for reference in references]
+    corners = grid.corners().reshape(-1, 2)
+    anchors = np.random.default_rng(0).permutation(len(corners))[:_ANCHORS]
+    truths = patch_terms(trunk, scene, references, grid, corners[anchors], layers)
+    terms = np.empty((len(references), len(layers), *grid.shape), np.float32)
+    for reference, maps in enumerate(window_maps(trunk, scene, references, grid)):
+        known = maps.reshape(len(maps), -1)[:, anchors].astype(np.float64)
+        for layer, truth in enumerate(truths[reference]):
+            trust = (truth + (1e-3 * truth.mean() or 1)) ** -0.5  # errors grow with the distance
+            shares = nnls((known * trust).T, truth * trust)[0]
+            terms[reference, layer] = np.tensordot(shares.astype(np.float32), maps, 1)
+    return terms
+
+
+def window_maps(
+    trunk: Trunk, scene: Pixels, references: Sequence[Pixels], grid: Grid
+) -> NDArray[np.float32]:
+    """Pass the scene through the network once, and compare windows of its layers.
+
+    Returns:
+        References x the Gram matrices of `_reference_grams` x the grid's rows x its columns.
+    """
+    targets = [_reference_grams(trunk, reference) for reference in references]
     padded = _mirrored(scene, _BORDER)
     starts = (grid.tops + _BORDER, grid.lefts + _BORDER)
-    terms = np.empty((len(references), len(layers), *grid.shape), np.float32)
+    terms = np.empty((len(references), len(_MAP_LAYERS), *grid.shape), np.float32)
 
     def fill(rows: Span, columns: Span) -> None:
         outputs = trunk(pictures=np.ascontiguousarray(padded[None, rows.pixels, columns.pixels]))
         origin = np.array([rows.pixels.start, columns.pixels.start])
         corners = np.meshgrid(starts[0][rows.patches], starts[1][columns.patches], indexing="ij")
 
-        def compare(job: tuple[int, ...]) -> None:
-            reference, index = job
-            cell = cell_px(layer := layers[index])
-            lattice = window_terms(
-                outputs[layer][0], targets[reference][index], grid.patch // cell, origin // cell
-            )
+        def compare(layer: Layer) -> None:
+            cell = cell_px(layer)
+            maps = [job for job in np.ndindex(terms.shape[:2]) if _MAP_LAYERS[job[1]] == layer]
+            grams = np.stack([targets[reference][index] for reference, index in maps])
+            lattice = window_terms(outputs[layer][0], grams, grid.patch // cell, origin // cell)
             places = [
                 ((along - start) / cell - first) / lattice.step
                 for along, start, first in zip(corners, origin, lattice.first, strict=True)
             ]
-            terms[reference, index, rows.patches, columns.patches] = map_coordinates(
-                lattice.terms, places, order=1, mode="nearest"
-            )
+            for job, found in zip(maps, lattice.terms, strict=True):
+                terms[*job, rows.patches, columns.patches] = map_coordinates(
+                    found, places, order=1, mode="nearest"
+                )
 
         with ThreadPoolExecutor(usable_cores()) as pool:
-            list(pool.map(compare, np.ndindex(terms.shape[:2])))
+            list(pool.map(compare, LAYERS))
 
     for tile in plan_tiles(padded.shape[:2], starts, grid.patch):
         fill(*tile)
     return terms
 
 
-def _reference_grams(trunk: Trunk, reference: Pixels, layers: Sequence[Layer]) -> list[Gram]:
-    """Describe the reference as windows can be compared with it, from its own pixels only.
+def _reference_grams(trunk: Trunk, reference: Pixels) -> list[Gram]:
+    """Describe the reference from its own pixels only, for each of `_MAP_LAYERS`.
 
-    The early layers see it among mirror images of itself, so that like a window it has no blank
-    edge. The late ones see far enough to take those images for a pattern, so they see it alone.
+    Every layer sees it among mirror images of itself, so that like a window it has no blank edge.
+    The late ones see far enough to take those images for a pattern, so they also see it alone.
     """
-    alone = trunk(pictures=np.ascontiguousarray(reference[None]))
     surrounded = trunk(pictures=_mirrored(reference, _SURROUND)[None])
     grams = []
-    for layer in layers:
+    for layer in LAYERS:
         first, side = _SURROUND // cell_px(layer), len(reference) // cell_px(layer)
-        middle = surrounded[layer][0, first : first + side, first : first + side]
-        grams.append(gram(alone[layer][0] if layer in _LATE else middle))
-    return grams
+        grams.append(gram(surrounded[layer][0, first : first + side, first : first + side]))
+    alone = trunk(pictures=np.ascontiguousarray(reference[None]))
+    return grams + [gram(alone[layer][0]) for layer in _LATE]
 
 
 def _mirrored(pixels: Pixels, margin: int) -> Pixels:

@@ -23,6 +23,7 @@ class Lattice(NamedTuple):
     """E for evenly spaced windows."""
 
     terms: NDArray[np.float64]
+    """References x rows x columns."""
     first: tuple[float, float]
     """The row and column, in cells, of the first window's corner."""
     step: int
@@ -35,42 +36,42 @@ def gram(features: Features) -> Gram:
 
 
 def window_terms(
-    features: Features, reference: Gram, window: int, origin: tuple[int, int] = (0, 0)
+    features: Features, references: Gram, window: int, origin: tuple[int, int] = (0, 0)
 ) -> Lattice:
-    """Compare the square windows of a layer with a reference, in memory for a few rows of them.
+    """Compare the square windows of a layer with references, in memory for a few rows of them.
 
     Args:
         features: Of a scene, or a tile of one.
-        reference: Its scaled Gram matrix.
+        references: A stack of scaled Gram matrices.
         window: The side, in cells.
         origin: The row and column of a tile's first cell in its scene. All tiles of a scene then
             choose the same windows.
     """
     if window**2 <= 2 * features.shape[-1]:
-        return Lattice(_by_pairs(features, reference, window), (0, 0), 1)
+        return Lattice(_by_pairs(features, references, window), (0, 0), 1)
     block = round(window / _BLOCKS_ACROSS)
     top, left = (-start % block for start in origin)
     across = round(window / block)
     spare = (across * block - window) / 2
     across = min(across, (len(features) - top) // block, (features.shape[1] - left) // block)
-    terms = _by_blocks(features[top:, left:], reference, block, across)
+    terms = _by_blocks(features[top:, left:], references, block, across)
     return Lattice(terms, (top + spare, left + spare), block)
 
 
-def _by_pairs(features: Features, reference: Gram, window: int) -> NDArray[np.float64]:
+def _by_pairs(features: Features, references: Gram, window: int) -> NDArray[np.float64]:
     """For few cells and many filters: |G|² - 2<G, A> + |A|², with no G ever formed."""
     rows, columns, filters = features.shape
     scale = 2.0 * filters * window**2
     cells = features.reshape(-1, filters)
-    forms = np.vecdot(cells @ reference, cells).reshape(rows, columns)  # fᵀAf
-    products = _band(rows, window) @ forms.astype(np.float64) @ _band(columns, window).T
+    forms = np.array([np.vecdot(cells @ each, cells) for each in references], np.float64)  # fᵀAf
+    products = _band(rows, window) @ forms.reshape(-1, rows, columns) @ _band(columns, window).T
     strips = (
         features[:, left : left + _STRIP_WINDOWS + window - 1]
         for left in range(0, columns - window + 1, _STRIP_WINDOWS)
     )
     norms = np.hstack([_squared_norms(np.ascontiguousarray(strip), window) for strip in strips])
-    terms = norms / scale**2 - 2 * products / scale + np.square(reference, dtype=np.float64).sum()
-    return terms.clip(min=0)
+    own = np.square(references, dtype=np.float64).sum(axis=(1, 2), keepdims=True)
+    return (norms / scale**2 - 2 * products / scale + own).clip(min=0)
 
 
 def _squared_norms(strip: Features, window: int) -> NDArray[np.float64]:
@@ -89,12 +90,12 @@ def _squared_norms(strip: Features, window: int) -> NDArray[np.float64]:
     return np.sum([within[row : row + count, -1 - row] for row in range(window)], axis=0)
 
 
-def _by_blocks(features: Features, reference: Gram, block: int, across: int) -> NDArray[np.float64]:
+def _by_blocks(features: Features, references: Gram, block: int, across: int) -> NDArray[np.float64]:
     """For many cells and few filters: windows are squares of blocks, each with its own G."""
     filters = features.shape[-1]
     rows, columns = len(features) // block, features.shape[1] // block
     scale = 2.0 * filters * (block * across) ** 2
-    share = reference.ravel() * np.float32(scale / across)
+    shares = references.reshape(len(references), 1, -1) * np.float32(scale / across)
     band = _band(columns, across).astype(np.float64)
     recent = np.empty((across, columns, filters, filters), np.float32)
     terms = []
@@ -104,10 +105,9 @@ def _by_blocks(features: Features, reference: Gram, block: int, across: int) -> 
         np.matmul(np.ascontiguousarray(blocks.mT), blocks, out=recent[row % across])
         if row >= across - 1:
             # A window's G - A is the sum of these, over its columns of blocks.
-            parts = (np.ones(across, np.float32) @ recent.reshape(across, -1)).reshape(columns, -1)
-            parts -= share
-            terms.append(np.vecdot(band @ (parts @ parts.T), band))
-    return np.clip(terms, 0, None) / scale**2
+            sums = (np.ones(across, np.float32) @ recent.reshape(across, -1)).reshape(columns, -1)
+            terms.append([np.vecdot(band @ (parts @ parts.T), band) for parts in sums - shares])
+    return np.clip(terms, 0, None).swapaxes(0, 1) / scale**2
 
 
 def _band(length: int, window: int) -> NDArray[np.float32]:

@@ -21,7 +21,7 @@ def run(layout: TextureLayout, params: TextureParams) -> None:
     """Write the metrics, and a row for each scene. No scene is scored by weights fitted on it."""
     samples = Samples.open(layout.samples)
     means = samples.patch.mean(axis=2, dtype=np.float64)
-    weights, held_out = np.ones(len(LAYERS)), np.ones_like(means)
+    weights, held_out = np.ones_like(means[0]), np.ones_like(means)
     if params.evaluate.weights == "balanced":
         if len(means) < 2:
             raise InputError(
@@ -78,5 +78,5 @@ def _rank_correlations(first: Floats, second: Floats) -> Floats:
     return np.array([spearmanr(a, b).statistic for a, b in zip(first, second, strict=True)])
 
 
-def _finite(value: float) -> float | None:
+def _finite(value: np.floating[Any]) -> float | None:
     return float(value) if np.isfinite(value) else None

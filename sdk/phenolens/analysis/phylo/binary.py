@@ -134,7 +134,7 @@ class _Chain:
 
         def force(state: _State) -> Floats:
             by_nodes = np.bincount(self.branches.nodes, state.slope, len(state.nodes))
-            return state.frame.gradient(state.slope @ self.design, by_nodes)
+            return state.frame.gradient(state.slope @ self.design, np.asarray(by_nodes, float))
 
         def energy(state: _State, speed: Floats) -> float:
             return (np.square(state.standard).sum() + np.square(speed).sum()) / 2 - state.excess

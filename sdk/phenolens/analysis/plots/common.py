@@ -35,13 +35,15 @@ def open_frame(axes: Axes) -> Axes:
 
 def scatter_components(axes: Axes, components: Components, groups: Texts | None) -> None:
     """Draw the first two components, with a key to the groups if they can be told apart."""
-    scores = components.scores.reindex(columns=["pc1", "pc2"], fill_value=0).to_numpy()
-    size = np.clip(8000 / len(scores), 4, 30)
+    x, y = components.scores.reindex(columns=["pc1", "pc2"], fill_value=0).to_numpy().T
+    size = np.clip(8000 / len(x), 4, 30)
     names = [] if groups is None else sorted(set(groups))
     if 0 < len(names) <= _COLOURS * len(_MARKERS):
         for number, name in enumerate(names):
             marker, colour = _MARKERS[number // _COLOURS], colormaps["tab10"](number % _COLOURS)
-            axes.scatter(*scores[groups == name].T, s=size, color=colour, marker=marker, lw=0)
+            axes.scatter(
+                x[groups == name], y[groups == name], s=size, color=colour, marker=marker, lw=0
+            )
         axes.legend(
             axes.collections,
             map(plain, names),
@@ -52,7 +54,7 @@ def scatter_components(axes: Axes, components: Components, groups: Texts | None)
             frameon=False,
         )
     else:
-        axes.scatter(*scores.T, s=size, color=BLUE, lw=0)
+        axes.scatter(x, y, s=size, color=BLUE, lw=0)
     first, second = np.append(components.variance_share, 0)[:2]
     open_frame(axes).set(xlabel=f"PC1 ({first:.0%})", ylabel=f"PC2 ({second:.0%})")
     axes.set_aspect("equal", "datalim")

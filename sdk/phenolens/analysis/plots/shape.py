@@ -12,7 +12,7 @@ _MOST_NUMBERED = 40
 def plot_shape(analysis: ShapeAnalysis) -> Figure:
     """Show the specimens on two components, then aligned, then each component's two extremes."""
     figure = new_figure(12, 8.5)
-    top, bottom = figure.subfigures(2, 1, height_ratios=(3, 2))
+    top, bottom = figure.subfigures(2, 1, height_ratios=(3, 2), squeeze=False).flat
     components, mean = analysis.components, analysis.aligned.mean(axis=0)
     scores, aligned = top.subplots(1, 2, width_ratios=(3, 2))
     scatter_components(scores, components, analysis.groups)

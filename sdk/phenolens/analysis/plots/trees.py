@@ -1,6 +1,6 @@
 """Trees, and distances between them."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -32,11 +32,11 @@ def plot_tree(tree: "Tree") -> Figure:
     axes = open_frame(figure.subplots())
     axes.hlines(y[:-1], x[parents], x[:-1], "k", lw=1)
     axes.vlines(x[parents], y[:-1], y[parents], "k", lw=1)
-    style = {"textcoords": "offset points", "fontsize": 8}
+    style: dict[str, Any] = {"textcoords": "offset points", "fontsize": 8}
     for node, tip in enumerate(tree.tips if labelled else ()):
         axes.annotate(plain(tip), (x[node], y[node]), (3, 0), va="center", **style)
     if tree.support is not None and labelled:
-        for node in np.flatnonzero(tree.support[count:] >= _LEAST_SUPPORT_SHOWN) + count:
+        for node in (np.flatnonzero(tree.support[count:] >= _LEAST_SUPPORT_SHOWN) + count).tolist():
             share = f"{100 * tree.support[node]:.0f}"
             axes.annotate(share, (x[node], y[node]), (-2, 2), ha="right", color=RED, **style)
         axes.set_title("Unrooted, with percent support", fontsize=10)

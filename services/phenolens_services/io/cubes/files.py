@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
+from typing import BinaryIO
 
 from phenolens.contract import Upload
 from phenolens.errors import InputError, PhenolensError
@@ -35,7 +36,7 @@ def suffix_of(file: File) -> str:
     return next((kind for kind, start in _SIGNATURES.items() if file.content.startswith(start)), "")
 
 
-def opened(file: File) -> io.BytesIO | io.BufferedReader:
+def opened(file: File) -> BinaryIO:
     """Open a file for reading. An upload's name is never taken for a path."""
     if isinstance(file, Upload):
         return io.BytesIO(file.content)
@@ -77,4 +78,4 @@ def decoding(name: str, kind: str) -> Iterator[None]:
 
 def _sha256(file: File) -> str:
     with opened(file) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
