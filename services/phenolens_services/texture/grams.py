@@ -90,7 +90,9 @@ def _squared_norms(strip: Features, window: int) -> NDArray[np.float64]:
     return np.sum([within[row : row + count, -1 - row] for row in range(window)], axis=0)
 
 
-def _by_blocks(features: Features, references: Gram, block: int, across: int) -> NDArray[np.float64]:
+def _by_blocks(
+    features: Features, references: Gram, block: int, across: int
+) -> NDArray[np.float64]:
     """For many cells and few filters: windows are squares of blocks, each with its own G."""
     filters = features.shape[-1]
     rows, columns = len(features) // block, features.shape[1] // block
