@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -52,6 +53,29 @@ def blob(width=240, height=160, colour=(200, 120, 60)):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+@contextmanager
+def reviewing(out, *arguments):
+    """Start `phenolens review`, and yield its process and its URL."""
+    command = [*COMMAND, "review", out, "--no-browser", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().strip()
+            assert url, "the review stopped"
+            yield server, url
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def chromium():
+    """Yield the system's Chromium, headless."""
+    from playwright.sync_api import sync_playwright
+
+    flags = ["--disable-gpu", "--disable-quic", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from phenolens_cli.hsi import hsi
 from phenolens_cli.mapping import mapping
 from phenolens_cli.measure import demo, measure, sample
 from phenolens_cli.recalibrate import recalibrate
+from phenolens_cli.review import labels, review
 from phenolens_cli.saliency import saliency
 from phenolens_cli.serve import serve
 from phenolens_cli.spectra import spectra
@@ -28,9 +29,11 @@ from phenolens_cli.train import stage, train
         demo,
         doctor,
         hsi,
+        labels,
         mapping,
         measure,
         recalibrate,
+        review,
         saliency,
         sample,
         serve,

@@ -34,7 +34,9 @@ def _parse_changes(
 @click.command()
 @click.argument("task", type=click.Choice(("segmentation", "pose", "embedding")))
 @click.argument("photos", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--labels", type=_EXISTING, help="A file or folder. Masks can be learnt without.")
+@click.option(
+    "--labels", type=_EXISTING, help="A file, a folder, or reviewed results. Masks need none."
+)
 @click.option(
     "--label-column",
     "label_columns",

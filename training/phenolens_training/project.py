@@ -13,6 +13,7 @@ import yaml
 
 from phenolens.errors import OutputError, PhenolensError
 from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.labels.formats.reviewed import label_source
 from phenolens_services.io.photos.folders import OWN_FOLDER
 from phenolens_services.runtime.store import Model
 from phenolens_services.settings import disable_usage_reports
@@ -37,7 +38,7 @@ def train_project(
         labels: None trains on the masks that the pretrained models find.
         changes: Parameters of this model, nested as in `params.yaml`.
     """
-    folder = folder.resolve()
+    folder, labels = folder.resolve(), labels and label_source(labels)
     for source in filter(None, (photos, labels)):
         if folder.is_relative_to(source.resolve()):
             raise OutputError(f"{folder}: a project cannot be inside {source}. Put it beside it.")

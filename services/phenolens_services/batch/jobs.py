@@ -26,6 +26,10 @@ class Job:
     lacks_uv: bool = False
     fault: str | None = None
     """Why it cannot be measured."""
+    revision: str = ""
+    """Of its correction, if it has one."""
+    classes: tuple[str, ...] = ()
+    """The run's classes, by which a corrected mask is numbered."""
 
     @property
     def name(self) -> str:

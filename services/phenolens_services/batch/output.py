@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
-import numpy as np
 from filelock import FileLock, Timeout
-from numpy.typing import NDArray
 
 from phenolens.errors import OutputError
 from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.corrections import CORRECTIONS, Corrections
 from phenolens_services.io.photos import Pixels
-from phenolens_services.io.photos.folders import OWN_FOLDER
+from phenolens_services.io.photos.folders import ORIGIN, OWN_FOLDER
 
 TABLE = "measurements.csv"
 REPORT = "report.html"
@@ -27,11 +26,6 @@ MEANS = "means.csv"
 EMBEDDINGS = "embeddings.csv"
 _NAMES = (TABLE, REPORT, RUN, MASKS, OVERLAYS, CONES)
 
-_RUNS_OF_EQUAL_PIXELS = (
-    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
-    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE),
-)
-
 
 @dataclass(frozen=True)
 class OutputFolder:
@@ -42,6 +36,15 @@ class OutputFolder:
     @property
     def journal(self) -> Path:
         return self.root / OWN_FOLDER / "journal.sqlite"
+
+    @property
+    def corrections(self) -> Corrections:
+        return Corrections(self.root / CORRECTIONS)
+
+    def origin(self) -> Path | None:
+        """Give the photos that these are the results of, if any run has begun here."""
+        path = self.root / ORIGIN
+        return Path(os.fsdecode(path.read_bytes())) if path.exists() else None
 
     def mask(self, name: str) -> Path:
         return self.root / MASKS / f"{name}.png"
@@ -66,16 +69,22 @@ class OutputFolder:
 
     def reserve(self, name: str, *, needed: bool) -> None:
         """Clear a file that only some runs write. Someone else's file of that name stays."""
-        path, receipt = self.root / name, self.root / OWN_FOLDER / f"wrote-{name}"
-        if receipt.exists():
-            path.unlink(missing_ok=True)
-            receipt.unlink()
-        if needed and os.path.lexists(path):
+        if self._receipt(name).exists():
+            (self.root / name).unlink(missing_ok=True)
+            self._receipt(name).unlink()
+        if needed:
+            self.claim(name)
+
+    def claim(self, name: str) -> None:
+        """Note that such a file is ours, unless someone else's is there."""
+        if os.path.lexists(path := self.root / name) and not self._receipt(name).exists():
             raise OutputError(
                 f"{path}: Phenolens did not write this. Choose another output folder."
             )
-        if needed:
-            receipt.touch()
+        self._receipt(name).touch()
+
+    def _receipt(self, name: str) -> Path:
+        return self.root / OWN_FOLDER / f"wrote-{name}"
 
     @contextmanager
     def claimed(self, photos: Path) -> Iterator[None]:
@@ -87,9 +96,7 @@ class OutputFolder:
             )
         own = root / OWN_FOLDER
         # Photos may move, but results of photos that are still there must not be replaced.
-        origin = own / "source"
-        if origin.exists():
-            earlier = Path(os.fsdecode(origin.read_bytes()))
+        if earlier := self.origin():
             if earlier.exists() and not earlier.samefile(source):
                 raise OutputError(
                     f"{self.root}: it holds the results of {earlier}. Choose another output folder."
@@ -107,17 +114,13 @@ class OutputFolder:
         own.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(own / "lock", blocking=False):
-                write_atomically(origin, os.fsencode(source))
+                write_atomically(root / ORIGIN, os.fsencode(source))
                 yield
         except Timeout:
             raise OutputError(
-                f"{self.root}: another run is writing there. Wait for it, or choose another folder."
+                f"{self.root}: another run or a review is using it. End that, or choose another "
+                "folder."
             ) from None
-
-
-def write_mask(path: Path, mask: NDArray[np.uint8]) -> None:
-    """Write classes as PNG."""
-    write_atomically(path, cv2.imencode(".png", mask, _RUNS_OF_EQUAL_PIXELS)[1].data)
 
 
 def write_jpeg(path: Path, pixels: Pixels) -> None:

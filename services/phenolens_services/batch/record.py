@@ -1,6 +1,7 @@
 """`run.json`: what a run did, and with what."""
 
 from datetime import datetime
+from pathlib import Path
 
 from pydantic import BaseModel, Field
 
@@ -15,6 +16,7 @@ class RunRecord(BaseModel):
 
     format_version: int = 1
     photos: str
+    model_folders: tuple[Path, ...] = ()
     started: datetime
     seconds: float | None = None
     """None until the run has finished."""
@@ -24,6 +26,8 @@ class RunRecord(BaseModel):
     """How many photos already had a current result."""
     ignored: dict[str, int]
     statuses: dict[str, int] = {"ok": 0, "flagged": 0, "failed": 0}
+    classes: tuple[str, ...] = ()
+    """What the values of masks mean, from 1."""
     settings: Study
     provenance: Provenance
     visual_model: VisualRecord | None = None

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 import jinja2
 
@@ -63,7 +64,7 @@ class _Summary:
 def write_report(folder: OutputFolder, run: RunRecord, rows: Iterable[Row]) -> None:
     """Write the report in one pass over the rows, holding only those that it shows."""
     summary = _Summary(run)
-    cards = heapq.nsmallest(_MOST_CARDS, summary.measured(rows), key=_trust)
+    cards = heapq.nlargest(_MOST_CARDS, summary.measured(rows), key=itemgetter("doubt"))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -75,10 +76,6 @@ def write_report(folder: OutputFolder, run: RunRecord, rows: Iterable[Row]) -> N
         run=run, cards=cards, failures=summary.failures, **summary.plots()
     )
     write_atomically(folder.root / REPORT, page)
-
-
-def _trust(row: Row) -> tuple[bool, float]:
-    return row["status"] == "ok", (row["confidence"] or 0) * (row.get("landmark_confidence") or 1)
 
 
 def _figure(value: float) -> str:

@@ -6,36 +6,26 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from phenolens.errors import InputError, OutputError
 from phenolens.options import Options
 from phenolens.uploads import printable
-from phenolens_services.batch import table
-from phenolens_services.batch.columns import StudyColumns, region_rows
-from phenolens_services.batch.embeddings import write_embeddings
 from phenolens_services.batch.jobs import Job, plan_jobs
 from phenolens_services.batch.journal import Journal
-from phenolens_services.batch.landmarks import LANDMARK_FILES, write_landmarks
-from phenolens_services.batch.outliers import UsualScale
-from phenolens_services.batch.output import (
-    COLOURS,
-    EMBEDDINGS,
-    MEANS,
-    REPORT,
-    RUN,
-    TABLE,
-    OutputFolder,
-)
+from phenolens_services.batch.output import REPORT, RUN, OutputFolder
+from phenolens_services.batch.publishing import Tables
 from phenolens_services.batch.record import RunRecord
 from phenolens_services.batch.report import write_report
-from phenolens_services.batch.specimens import Specimens, mean_rows, read_specimens
+from phenolens_services.batch.specimens import Specimens, read_specimens
 from phenolens_services.batch.study import Study
 from phenolens_services.batch.table import Row
-from phenolens_services.batch.work import Finished, measure_photos
+from phenolens_services.batch.work import Finished, measure_photo, measure_photos
 from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.corrections import Scheme
 from phenolens_services.io.photos import list_photos
 from phenolens_services.operations.measure import measure_provenance
 from phenolens_services.operations.workbench import Workbench
@@ -44,140 +34,152 @@ Progress = Callable[[Iterable[Finished], int], Iterable[Finished]]
 """Passes photos through as they finish, given how many there will be."""
 
 
+def _quietly(finished: Iterable[Finished], _total: int) -> Iterable[Finished]:
+    return finished
+
+
 def measure_collection(
-    photos: Path,
-    out: Path,
-    workbench: Workbench,
-    study: Study,
-    *,
-    progress: Progress = lambda finished, _total: finished,
+    photos: Path, out: Path, workbench: Workbench, study: Study, *, progress: Progress = _quietly
 ) -> RunRecord:
     """Measure every photo under `photos` that `out` has no current result for."""
-    run = _Run(photos, workbench, study)
-    folder = OutputFolder(out)
-    try:
-        with folder.claimed(photos):
-            return run.write(folder, progress)
-    except (OSError, sqlite3.OperationalError) as error:
-        raise OutputError(
-            f"{out}: cannot write the results ({error}). Free some space, check permissions and "
-            "close the table if it is open, then run again: finished photos are kept."
-        ) from error
-    except sqlite3.DatabaseError as error:
-        raise OutputError(
-            f"{folder.journal}: it is damaged ({error}). Delete it to measure every photo again."
-        ) from error
+    with Run(photos, out, workbench, study).opened() as run:
+        return run.complete(progress)
 
 
-class _Run:
+class Run:
     """A study of a collection. Making one checks the study, before anything is written."""
 
-    def __init__(self, photos: Path, workbench: Workbench, study: Study) -> None:
-        self._photos, self._workbench, self._study = photos, workbench, study
-        self._listing = list_photos(photos)
-        if not self._listing.photos:
+    _journal: Journal
+
+    def __init__(self, photos: Path, out: Path, workbench: Workbench, study: Study) -> None:
+        self.folder, self.workbench, self.study = OutputFolder(out), workbench, study
+        self._photos, listing = photos, list_photos(photos)
+        if not listing.photos:
             raise InputError(
                 f"{photos}: there is no JPEG, PNG, TIFF, WebP or RAW photo here "
-                f"({self._listing.ignored.total()} other files). Check the path."
+                f"({listing.ignored.total()} other files). Check the path."
             )
         workbench.loaded.refuse_idle(study)
-        self._provenance = measure_provenance(study, workbench.loaded)
-        self._mapping = loaded.mapping if (loaded := workbench.loaded.mapping(study)) else None
-        self._jobs = plan_jobs(self._listing.photos, study.pairs)
-        measurable = {job.name: job.files[job.name] for job in self._jobs if not job.fault}
-        self._specimens = (
+        provenance = measure_provenance(study, workbench.loaded)
+        mapping = loaded.mapping if (loaded := workbench.loaded.mapping(study)) else None
+        self.jobs = {job.name: job for job in plan_jobs(listing.photos, study.pairs)}
+        measurable = {name: job.files[name] for name, job in self.jobs.items() if not job.fault}
+        specimens = (
             read_specimens(study.specimens, measurable) if study.specimens else Specimens([], {})
         )
-        self._added = StudyColumns(study, self._mapping)
-        self._columns = [
-            *table.columns_for(self._provenance.models),
-            *self._specimens.columns,
-            *self._added.measurements,
-        ]
-        self._has_pose = any(model.task == "pose" for model in self._provenance.models)
-        self._embeds = bool(workbench.loaded.for_phenotype(study))
+        embeds = bool(workbench.loaded.for_phenotype(study))
+        self._tables = Tables(self.folder, study, provenance, specimens, mapping, embeds=embeds)
+        mask, pose = workbench.loaded.trained_mask(study), workbench.loaded.pose(study)
+        self.predicted = Scheme(
+            classes=mask.info.names if mask else (), points=pose.info.names if pose else ()
+        )
+        self.record = RunRecord(
+            photos=printable(str(photos.resolve())),
+            model_folders=workbench.model_folders,
+            started=datetime.now(UTC),
+            settings=study,
+            provenance=provenance,
+            visual_model=mapping.visual_model if mapping else None,
+            found=len(self.jobs),
+            reused=0,
+            ignored=listing.ignored,
+        )
 
-    def write(self, folder: OutputFolder, progress: Progress) -> RunRecord:
-        started, clock = datetime.now(UTC), time.monotonic()
-        with closing(Journal(folder.journal, self._recipe())) as journal:
-            done = [job.name for job in self._jobs if _is_done(job, journal, folder)]
-            record = RunRecord(
-                photos=printable(str(self._photos.resolve())),
-                started=started,
-                settings=self._study,
-                provenance=self._provenance,
-                visual_model=self._mapping.visual_model if self._mapping else None,
-                found=len(self._jobs),
-                reused=len(done),
-                ignored=self._listing.ignored,
-            )
-            self._begin(folder, record, journal.rows(done))
-            self._measure(folder, journal, set(done), progress)
+    @contextmanager
+    def opened(self) -> Iterator["Run"]:
+        """Hold the output folder and its journal."""
+        try:
+            with (
+                self.folder.claimed(self._photos),
+                closing(Journal(self.folder.journal, self._recipe())) as self._journal,
+            ):
+                yield self
+        except (OSError, sqlite3.OperationalError) as error:
+            raise OutputError(
+                f"{self.folder.root}: cannot write the results ({error}). Free some space, check "
+                "permissions and close the table if it is open, then run again: finished photos "
+                "are kept."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise OutputError(
+                f"{self.folder.journal}: it is damaged ({error}). Delete it to measure every "
+                "photo again."
+            ) from error
 
-            names = [job.name for job in self._jobs]
-            usual = UsualScale.of(journal.rows(names) if self._study.ruler_tick_mm else ())
+    def scheme(self) -> Scheme:
+        """Give the models' classes and points, then those that came of a review."""
+        return self.folder.corrections.scheme().after(self.predicted)
 
-            def rows() -> Iterator[Row]:
-                return (usual.check(self._described(row)) for row in journal.rows(names))
+    def complete(self, progress: Progress = _quietly) -> RunRecord:
+        """Measure what is not current, and write everything."""
+        clock, scheme = time.monotonic(), self.scheme()
+        revisions = self.folder.corrections.revisions()
+        jobs = [self._reviewed(name, revisions.get(name, ""), scheme) for name in self.jobs]
+        done = dict.fromkeys(job.name for job in jobs if self._is_done(job))
+        to_do = [job for job in jobs if job.name not in done]
 
-            self._write_tables(folder, rows)
-            record.statuses.update(Counter(row["status"] for row in rows()))
-            record.seconds = round(time.monotonic() - clock, 2)
-            write_report(folder, record, rows())
-        write_atomically(folder.root / RUN, record.model_dump_json(indent=2))
-        return record
-
-    def _begin(self, folder: OutputFolder, record: RunRecord, done: Iterable[Row]) -> None:
-        """Until the run ends, what is in the folder must describe this run and no earlier one."""
-        (folder.root / REPORT).unlink(missing_ok=True)
-        for name in LANDMARK_FILES:
-            folder.reserve(name, needed=self._has_pose)
-        folder.reserve(EMBEDDINGS, needed=self._embeds)
-        folder.reserve(COLOURS, needed=bool(self._study.standards))
-        folder.reserve(MEANS, needed=bool(self._study.specimens))
-        write_atomically(folder.root / RUN, record.model_dump_json(indent=2))
-        table.write_table(folder.root / TABLE, self._columns, map(self._described, done))
-
-    def _measure(
-        self, folder: OutputFolder, journal: Journal, done: set[str], progress: Progress
-    ) -> None:
-        to_do = [job for job in self._jobs if job.name not in done]
-        journal.forget([job.name for job in to_do])
+        # Until the run ends, what is in the folder must describe this run and no earlier one.
+        self.record.reused = len(done)
+        (self.folder.root / REPORT).unlink(missing_ok=True)
+        self._write_record(scheme)
         with (
-            table.appending(folder.root / TABLE, self._columns) as append,
-            closing(measure_photos(to_do, folder, self._workbench, self._study)) as finished,
+            self._tables.growing(scheme, self._journal.rows(done)) as append,
+            closing(measure_photos(to_do, self.folder, self.workbench, self.study)) as finished,
         ):
-            for stamp, row in progress(finished, len(to_do)):
-                journal.record(stamp, row)
-                append(self._described(row))
+            self._journal.forget([job.name for job in to_do])
+            for job, stamp, row in progress(finished, len(to_do)):
+                self._journal.record(job, stamp, row)
+                append(row)
+        self.record.seconds = round(time.monotonic() - clock, 2)
+        self.publish()
+        return self.record
 
-    def _write_tables(self, folder: OutputFolder, rows: Callable[[], Iterator[Row]]) -> None:
-        table.write_table(folder.root / TABLE, self._columns, rows())
-        if self._has_pose:
-            write_landmarks(folder, rows())
-        if self._embeds:
-            write_embeddings(folder, rows)
-        if self._study.standards:
-            table.write_table(folder.root / COLOURS, self._added.regions, region_rows(rows()))
-        if self._study.specimens:
-            groups, averaged = self._specimens.groups, self._added.averaged
-            averaged = averaged or ["area_px", "length_px", "width_px", "perimeter_px"]
-            columns = [*groups, "specimens", "photos", "flagged", *averaged]
-            table.write_table(folder.root / MEANS, columns, mean_rows(rows(), groups, averaged))
+    def refresh(self, name: str, revision: str) -> bool:
+        """Measure one photo again if it or its correction has changed, and say if it had."""
+        if self._is_done(job := self._reviewed(name, revision, self.scheme())):
+            return False
+        self._journal.record(*measure_photo(job, self.folder, self.workbench, self.study))
+        return True
 
-    def _described(self, row: Row) -> Row:
-        return row | self._specimens.facts.get(row["file"], {})
+    def row(self, name: str) -> Row:
+        """Give a photo's row as it was measured."""
+        return next(self._journal.rows([name]))
+
+    def judged(self, name: str) -> Row:
+        """Give a photo's row as the tables have it."""
+        return self._judge(self.row(name))
+
+    def publish(self) -> None:
+        """Write the tables, the report and `run.json` from the journal."""
+        scheme = self.scheme()
+        self._judge = self._tables.judge(scheme, lambda: self._journal.rows(self.jobs))
+
+        def rows() -> Iterator[Row]:
+            return map(self.judged, self.jobs)
+
+        self._tables.write(scheme, rows)
+        counts = Counter(row["status"] for row in rows())
+        self.record.statuses = {status: counts[status] for status in self.record.statuses}
+        write_report(self.folder, self.record, rows())
+        self._write_record(scheme)
+
+    def _write_record(self, scheme: Scheme) -> None:
+        self.record.classes = scheme.classes
+        write_atomically(self.folder.root / RUN, self.record.model_dump_json(indent=2))
+
+    def _reviewed(self, name: str, revision: str, scheme: Scheme) -> Job:
+        job = self.jobs[name]
+        return replace(job, revision=revision, classes=scheme.classes) if revision else job
+
+    def _is_done(self, job: Job) -> bool:
+        if not self._journal.is_current(job):
+            return False
+        return self.row(job.name)["pictures"] == len(self.folder.pictures(job.name))
 
     def _recipe(self) -> str:
         parts = (
-            self._provenance.model_dump_json(exclude={"phenolens"}),
-            self._study.model_dump_json(include=set(Options.model_fields)),
-            bool(self._study.pairs),
+            self.record.provenance.model_dump_json(exclude={"phenolens"}),
+            self.study.model_dump_json(include=set(Options.model_fields)),
+            bool(self.study.pairs),
         )
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-
-
-def _is_done(job: Job, journal: Journal, folder: OutputFolder) -> bool:
-    if not journal.is_current(job):
-        return False
-    return next(journal.rows([job.name]))["pictures"] == len(folder.pictures(job.name))

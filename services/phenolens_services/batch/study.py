@@ -43,4 +43,4 @@ def _read_fields(path: Path) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InputError(f"{path}: expected lines such as `method: auto`.")
     tables = [name for name in ("pairs", "specimens") if isinstance(fields.get(name), str)]
-    return fields | {name: path.parent / fields[name] for name in tables}
+    return fields | {name: path.absolute().parent / fields[name] for name in tables}

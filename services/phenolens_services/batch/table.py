@@ -8,7 +8,7 @@ from typing import Any
 
 from phenolens.formats.cells import protect_path, protect_text
 from phenolens.measurement import Measurement
-from phenolens.results import ModelInfo, Outline
+from phenolens.results import Outline
 from phenolens_services.batch.columns import study_cells
 from phenolens_services.io.atomic import replacing
 
@@ -22,22 +22,18 @@ _COLOUR_COLUMNS = {
 _COLUMNS = (
     *("file", "status", "message"),
     *Outline.model_fields,
-    "confidence",
+    *("confidence", "doubt", "doubt_reasons", "review"),
     *(column for columns in _COLOUR_COLUMNS.values() for column in columns),
     *("colour_space", "photo_width_px", "photo_height_px", "photo_sha256", "method", "models"),
 )
+_IDENTITY = ("file", "review", "photo_width_px", "photo_height_px", "photo_sha256", "uv_file")
 _DIGITS = 4  # after the point, or significant ones in a number under 1
 
 
-def columns_for(models: Iterable[ModelInfo]) -> list[str]:
-    """Give the columns. Trained models add each class's area, and the landmarks' confidence."""
-    columns = list(_COLUMNS)
-    for model in models:
-        if model.task == "segmentation" and len(model.names) > 1:
-            columns += map(_area_column, model.names)
-        elif model.task == "pose":
-            columns.append("landmark_confidence")
-    return columns
+def columns_for(classes: tuple[str, ...], *, pose: bool) -> list[str]:
+    """Give the columns. Several classes add their areas, and a pose model its confidence."""
+    areas = map(_area_column, classes if len(classes) > 1 else ())
+    return [*_COLUMNS, *areas, *(["landmark_confidence"] if pose else [])]
 
 
 def _area_column(name: str) -> str:
@@ -60,8 +56,7 @@ def row_of(result: Measurement) -> Row:
         **dict(result.outline or {}),
         **study_cells(result),
     }
-    if len(result.classes) > 1:
-        row |= {_area_column(name): area for name, area in result.class_areas_px.items()}
+    row |= {_area_column(name): area for name, area in result.class_areas_px.items()}
     if result.landmarks:
         present = [point.confidence for point in result.landmarks if point.x is not None]
         row["landmark_confidence"] = min(present, default=None)
@@ -82,6 +77,12 @@ def failed_row(name: str, message: str) -> Row:
 def flagged(row: Row, doubt: str) -> Row:
     """Give a measured photo's row with one more doubt."""
     return row | {"status": "flagged", "message": "; ".join(filter(None, (row["message"], doubt)))}
+
+
+def rejected(row: Row) -> Row:
+    """Give a row without its measurements."""
+    kept = {column: row[column] for column in _IDENTITY if column in row}
+    return kept | {"status": "flagged", "message": "rejected in review"}
 
 
 def write_table(path: Path, columns: list[str], rows: Iterable[Row]) -> None:

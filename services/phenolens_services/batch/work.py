@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,14 @@ from phenolens.options import Options
 from phenolens.results import points_of
 from phenolens.uploads import read_upload
 from phenolens_services.batch.jobs import Job
-from phenolens_services.batch.output import OutputFolder, write_jpeg, write_mask
+from phenolens_services.batch.output import OutputFolder, write_jpeg
 from phenolens_services.batch.table import Row, failed_row, flagged, row_of
+from phenolens_services.io.atomic import write_atomically
 from phenolens_services.io.cones import write_cone_image
+from phenolens_services.io.masks import encode_mask
 from phenolens_services.io.overlay import Overlay
 from phenolens_services.io.photos import Photo, Pixels
+from phenolens_services.operations.corrected import NOTHING, Given
 from phenolens_services.operations.measure import measure
 from phenolens_services.operations.workbench import Workbench
 from phenolens_services.runtime.cpu import usable_cores
@@ -27,12 +31,14 @@ from phenolens_services.runtime.store import MAPPING_TASK
 _log = logging.getLogger(__name__)
 
 _MOST_THREADS = 8
+_OFF_SPECIMEN = 0.03  # of its length
 _LONGEST_NAME = 248  # bytes: file systems allow 255, and a picture's name adds up to seven
 
 
 class Finished(NamedTuple):
     """A photo's row, and the state of its files before they were read."""
 
+    job: Job
     stamp: str
     row: Row
 
@@ -40,26 +46,30 @@ class Finished(NamedTuple):
 def measure_photos(
     jobs: list[Job], folder: OutputFolder, workbench: Workbench, options: Options
 ) -> Generator[Finished]:
-    """Measure each photo and write its pictures. Only a model's or the disk's fault is raised."""
-
-    def finish(job: Job) -> Finished:
-        name, stamp = job.name, job.stamp()
-        folder.remove_pictures(name)
-        try:
-            return Finished(stamp, _measure_job(job, folder, workbench, options))
-        except InputError as error:
-            message = str(error)
-        except (PhenolensError, OSError):
-            raise
-        except Exception as error:
-            _log.exception("Phenolens failed on %s", name)
-            message = f"Phenolens failed on this photo ({error!r}). Please report it."
-        return Finished(stamp, failed_row(name, message))
-
+    """Run `measure_photo` on each job."""
+    finish = partial(measure_photo, folder=folder, workbench=workbench, options=options)
     # More threads than cores, so that the engine never waits for a decoder.
     threads = min(usable_cores() + 1, _MOST_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         yield from map_bounded(pool, finish, jobs, 2 * threads)
+
+
+def measure_photo(
+    job: Job, folder: OutputFolder, workbench: Workbench, options: Options
+) -> Finished:
+    """Measure a photo and write its pictures. Only a model's or the disk's fault is raised."""
+    stamp = job.stamp()
+    folder.remove_pictures(job.name)
+    try:
+        return Finished(job, stamp, _measure_job(job, folder, workbench, options))
+    except InputError as error:
+        message = str(error)
+    except (PhenolensError, OSError):
+        raise
+    except Exception as error:
+        _log.exception("Phenolens failed on %s", job.name)
+        message = f"Phenolens failed on this photo ({error!r}). Please report it."
+    return Finished(job, stamp, failed_row(job.name, message))
 
 
 def _measure_job(job: Job, folder: OutputFolder, workbench: Workbench, options: Options) -> Row:
@@ -69,14 +79,36 @@ def _measure_job(job: Job, folder: OutputFolder, workbench: Workbench, options: 
         raise InputError("the name is too long for its mask to be saved. Shorten it.")
     visible, *uv = (read_upload(path, name) for name, path in job.files.items())
     photo = workbench.read(visible, options, *uv)
-    result = measure(photo, options, workbench.loaded)
+    doubts = ["it has no UV partner"] if job.lacks_uv else []
+    given, cells = NOTHING, dict[str, object]()
+    if correction := job.revision and folder.corrections.get(job.revision):
+        if correction.describes(photo):
+            given = Given.of(correction, job.classes)
+            cells = {"review": correction.review, "given": sorted(correction.parts)}
+        elif correction.review:
+            cells = {"review": "outdated"}
+            doubts.append("the photo has changed since its review, so that was not used")
+    result = measure(photo, options, workbench.loaded, given)
     _write_pictures(folder, photo, result)
-    row = row_of(result) | {"pictures": len(folder.pictures(job.name))}
-    return flagged(row, "it has no UV partner") if job.lacks_uv else row
+    cells |= {"pictures": len(folder.pictures(job.name)), "points_off": _points_off(result)}
+    return reduce(flagged, doubts, row_of(result) | cells)
+
+
+def _points_off(result: Measurement) -> list[str]:
+    if not result.outline:
+        return []
+    reach = _OFF_SPECIMEN * result.outline.length_px + 1
+    off = []
+    for point, place in zip(result.landmarks, points_of(result.landmarks), strict=True):
+        if point.x is not None:
+            (left, top), (right, bottom) = np.add.outer((-reach, reach), place).clip(0).astype(int)
+            if not result.mask[top : bottom + 1, left : right + 1].any():
+                off.append(point.name)
+    return off
 
 
 def _write_pictures(folder: OutputFolder, photo: Photo, result: Measurement) -> None:
-    write_mask(folder.mask(photo.name), result.mask)
+    write_atomically(folder.mask(photo.name), encode_mask(result.mask))
     write_jpeg(folder.overlay(photo.name), _overlay(photo, result))
     if result.false_colour is not None:
         write_jpeg(folder.false_colour(photo.name), result.false_colour)

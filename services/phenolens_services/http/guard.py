@@ -25,6 +25,16 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
+def is_local(request: Request) -> bool:
+    """Say whether a request comes from this machine, and not from another site's page."""
+    own_origin = f"{request.url.scheme}://{request.url.netloc}"
+    return (
+        is_loopback(request.scope["server"][0])  # this holds however the server was started
+        and is_loopback(request.url.hostname)
+        and request.headers.get("origin", own_origin) == own_origin
+    )
+
+
 class Guard:
     """ASGI middleware that lets health checks through, and everything else only if it may pass."""
 
@@ -61,14 +71,7 @@ class Guard:
             if scheme.lower() != "bearer" or not matches:
                 raise UnauthorisedError("This server needs its bearer token. Set PHENOLENS_TOKEN.")
             return
-        # The socket's own address holds however the service was started. Host and Origin keep
-        # out other sites' pages in a browser on this machine.
-        own_origin = f"{request.url.scheme}://{request.url.netloc}"
-        if not (
-            is_loopback(request.scope["server"][0])
-            and is_loopback(request.url.hostname)
-            and request.headers.get("origin", own_origin) == own_origin
-        ):
+        if not is_local(request):
             raise UnauthorisedError(
                 "This server answers only its own machine. Start it with PHENOLENS_TOKEN set."
             )

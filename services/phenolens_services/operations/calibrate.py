@@ -100,8 +100,11 @@ def _place(
     """Give a disc for each standard, in the order of the stated reflectances."""
     if standards.at or standards.landmarks:
         named = {point.name: point for point in landmarks}
-        points = standards.at or points_of(tuple(named[name] for name in standards.landmarks))
-        if not np.all(np.greater_equal(points, 0) & np.less(points, photo.size)):
+        points = standards.at or points_of(
+            tuple(named[name] for name in standards.landmarks if name in named)
+        )
+        inside = np.all(np.greater_equal(points, 0) & np.less(points, photo.size), axis=1)
+        if inside.sum() < len(standards.reflectance_percent):
             raise UncalibratedError("a standard is absent, or lies outside the photo")
         return discs_at(photo, np.array(points), standards.radius_px)
 

@@ -38,11 +38,15 @@ def embed(photo: Photo, options: Options, models: Models) -> Embedding:
 
 
 def embed_measured(
-    photo: Photo, options: Options, models: Models, found: Segmentation
+    photo: Photo, options: Options, models: Models, found: Segmentation, *, corrected: bool
 ) -> tuple[Phenotype | None, tuple[str, ...]]:
     """Give the phenotype that `embed` would, and any doubts, without finding a mask twice."""
     how = models.crop_options(options)
-    if crop := _crop(photo, how, models, found if how is options else None):
+    if corrected:
+        crop: Crop | None = Crop(crop_to_mask(photo.view, found.mask))
+    else:
+        crop = _crop(photo, how, models, found if how is options else None)
+    if crop:
         return _phenotype(crop.pixels, models.embedder(options)), crop.doubts
     return None, ("no specimen found to embed",)
 

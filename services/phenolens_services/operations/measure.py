@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from phenolens.calibration import Scale
 from phenolens.measurement import Measurement
 from phenolens.options import Options
-from phenolens.results import Provenance
+from phenolens.results import Landmark, Provenance, points_of
 from phenolens_services.colour.false_colour import false_colour
 from phenolens_services.colour.summary import summarise_colour
 from phenolens_services.io.photos import Photo
@@ -23,40 +23,46 @@ from phenolens_services.operations.colour import (
     measure_colours,
 )
 from phenolens_services.operations.common import common_fields, describe_photo, provenance
+from phenolens_services.operations.corrected import NOTHING, Given
 from phenolens_services.operations.embed import embed_measured
 from phenolens_services.operations.landmarks import Placing, place_landmarks
 from phenolens_services.operations.models import Models
 from phenolens_services.operations.scale import measure_scale
 from phenolens_services.operations.segment import segment
-from phenolens_services.pose.regions import box_region, heat_region
+from phenolens_services.pose.regions import box_region, heat_region, ideal_heat_region
 from phenolens_services.segmentation.outline import class_areas, measure_outline
 
 
-def measure(photo: Photo, options: Options, models: Models) -> Measurement:
-    """Find the specimen and measure it."""
+def measure(photo: Photo, options: Options, models: Models, given: Given = NOTHING) -> Measurement:
+    """Find the specimen and measure it, using whatever a person has `given`."""
     made_by = measure_provenance(options, models)
-    found = segment(photo, options, models)
+    found = segment(photo, options, models, given)
     present = cv2.hasNonZero(found.mask)
     placing = place_landmarks(photo, network) if (network := models.pose(options)) else None
     if placing and placing.doubts and not present:
         placing = None  # neither model sees a specimen
+    points = given.landmarks(placing.landmarks if placing else ())
+    options, doubts = given.placing_standards(options)
+    doubts += placing.doubts if placing and not given.points else ()
     outline = measure_outline(found.mask) if present else None
     mask = cv2.resize(found.mask, size_of(photo.pixels), interpolation=cv2.INTER_NEAREST_EXACT)
     scale, scale_doubts = measure_scale(photo, options, mask > 0, outline)
     colour, colour_doubts = _colour_fields(
-        photo, options, models, mask, found.classes, placing, scale
+        photo, options, models, mask, found.classes, points, placing, scale
     )
-    doubts = [*found.flags, *(placing.doubts if placing else ()), *scale_doubts, *colour_doubts]
+    doubts = [*found.flags, *doubts, *scale_doubts, *colour_doubts]
     phenotype = None
     if present and models.for_phenotype(options):
-        phenotype, crop_doubts = embed_measured(photo, options, models, found)
+        phenotype, crop_doubts = embed_measured(
+            photo, options, models, found, corrected=given.mask is not None
+        )
         doubts += crop_doubts
     return Measurement(
         **dict(found) | common_fields(photo, doubts, made_by) | colour,
         outline=outline,
         colour=summarise_colour(photo, mask),
         class_areas_px=class_areas(found.mask, found.classes) if present else {},
-        landmarks=placing.landmarks if placing else (),
+        landmarks=points,
         phenotype=phenotype,
         scale=scale,
         uv_photo=describe_photo(photo.uv) if photo.uv else None,
@@ -76,6 +82,7 @@ def _colour_fields(
     models: Models,
     mask: NDArray[np.uint8],
     classes: tuple[str, ...],
+    points: tuple[Landmark, ...],
     placing: Placing | None,
     scale: Scale | None,
 ) -> tuple[dict[str, Any], list[str]]:
@@ -85,7 +92,7 @@ def _colour_fields(
         photo,
         options.standards,
         mask > 0,
-        placing.landmarks if placing else (),
+        points,
         uv_green=bool(mapping and "uG" in mapping.channels),
     )
     fields: dict[str, Any] = {
@@ -101,7 +108,7 @@ def _colour_fields(
     if options.cone_image and mapping:
         fields["cone_image"] = cone_image(photo, calibration.photo, mapping, options.acuity, scale)
     if cv2.hasNonZero(mask):
-        regions = _body_regions(placing, options, size_of(mask)) if placing else ()
+        regions = _body_regions(points, placing, options, photo.size, size_of(mask))
         colours = measure_colours(photo, calibration, mapping, mask, classes, regions)
         fields |= {"calibrated": colours.calibrated, "cells": colours.cells}
         doubts += colours.doubts
@@ -109,12 +116,19 @@ def _colour_fields(
 
 
 def _body_regions(
-    placing: Placing, options: Options, grid: tuple[int, int]
+    points: tuple[Landmark, ...],
+    placing: Placing | None,
+    options: Options,
+    size: tuple[int, int],
+    grid: tuple[int, int],
 ) -> Iterator[NamedRegion]:
     standards = options.standards.landmarks if options.standards else ()
-    for point, heatmap in zip(placing.landmarks, placing.heatmaps, strict=True):
+    predicted = points_of(placing.landmarks if placing else ())
+    for index, (point, place) in enumerate(zip(points, points_of(points), strict=True)):
         if point.x is not None and point.name not in standards:
-            square = box_region(np.array([point.x, point.y]), placing.box.photo_size, grid)
-            yield NamedRegion("bbox-20", point.name, square)
-            hot = heat_region(heatmap, placing.sigma, placing.box, grid)
+            yield NamedRegion("bbox-20", point.name, box_region(place, size, grid))
+            if placing and index < len(predicted) and np.allclose(place, predicted[index]):
+                hot = heat_region(placing.heatmaps[index], placing.sigma, placing.box, grid)
+            else:  # a person put it there
+                hot = ideal_heat_region(place, size, grid)
             yield NamedRegion("heatmap-90", point.name, hot)

@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 from phenolens.errors import InputError
 from phenolens.options import Options
 from phenolens.results import Segmentation
+from phenolens_services.io.corrections import LONE_CLASS
 from phenolens_services.io.letterbox import Letterbox
 from phenolens_services.io.photos import Photo
 from phenolens_services.operations.common import common_fields, provenance
+from phenolens_services.operations.corrected import NOTHING, Given
 from phenolens_services.operations.models import Models
 from phenolens_services.runtime.network import Network
 from phenolens_services.segmentation.classic import segment_classically
@@ -20,10 +22,14 @@ from phenolens_services.segmentation.trained import decode_logits
 _DOUBTFUL = 0.7
 
 
-def segment(photo: Photo, options: Options, models: Models) -> Segmentation:
+def segment(photo: Photo, options: Options, models: Models, given: Given = NOTHING) -> Segmentation:
     """Find the specimen, and say whether a person should check the result."""
-    trained = models.trained_mask(options)
-    found = _apply(trained, photo) if trained else _find_untrained(photo, options, models)
+    if given.mask is not None:
+        found, classes = Found(given.mask), given.classes
+    elif trained := models.trained_mask(options):
+        found, classes = _apply(trained, photo), trained.info.names
+    else:
+        found, classes = _find_untrained(photo, options, models), (LONE_CLASS,)
     mask = found.mask
     if photo.opaque is not None:
         mask *= cv2.resize(photo.opaque.view(np.uint8), photo.size, interpolation=cv2.INTER_NEAREST)
@@ -32,7 +38,7 @@ def segment(photo: Photo, options: Options, models: Models) -> Segmentation:
             photo, _doubts(mask, found.confidence), provenance(options, models.for_mask(options))
         ),
         confidence=found.confidence,
-        classes=trained.info.names if trained else ("specimen",),
+        classes=classes,
         mask=mask,
     )
 

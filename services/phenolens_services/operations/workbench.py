@@ -42,7 +42,8 @@ class Workbench:
     def __init__(self, model_folders: Iterable[Path] = ()) -> None:
         self._settings = Settings.from_environment()
         self._decoders = DecoderPool(usable_cores())
-        self.loaded = Models(model_folders, self._settings)
+        self.model_folders = tuple(folder.absolute() for folder in map(Path, model_folders))
+        self.loaded = Models(self.model_folders, self._settings)
 
     def run(self, operation: Operation[ResultT], files: Files, options: BaseModel) -> ResultT:
         if not isinstance(options, operation.options):
@@ -53,11 +54,18 @@ class Workbench:
         return result
 
     def read(
-        self, upload: Upload, options: Options, uv: Upload | None = None, *, response: bool = False
+        self,
+        upload: Upload,
+        options: Options,
+        uv: Upload | None = None,
+        *,
+        response: bool = False,
+        long_side: int | None = None,
     ) -> Photo:
         """Decode a photo, and its UV partner at the same time, at the size that operations use."""
+        usual = _TRAINED_SIDE if self.loaded.trained_mask(options) else _WORKING_SIDE
         how = ReadOptions(
-            long_side=_TRAINED_SIDE if self.loaded.trained_mask(options) else _WORKING_SIDE,
+            long_side=long_side or usual,
             orientation=options.orientation,
             max_megapixels=self._settings.max_megapixels,
             detail=options.ruler_tick_mm is not None,

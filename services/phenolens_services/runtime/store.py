@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from phenolens.errors import ModelError, describe_faults
 from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.hashing import hash_file
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -144,9 +145,3 @@ def seal_model(folder: Path, manifest: Manifest, probe: Tensors) -> None:
     files = {path.name: hash_file(path) for path in sorted(folder.iterdir())}
     sealed = manifest.model_copy(update={"files": files})
     write_atomically(folder / MANIFEST, sealed.model_dump_json(indent=2))
-
-
-def hash_file(path: Path) -> str:
-    """Give a file's SHA-256."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -20,6 +20,7 @@ from phenolens_services.segmentation.masks import (
     spread_points,
     without_specks,
 )
+from phenolens_services.segmentation.picking import Picker
 from phenolens_services.segmentation.prompting import Prompt, Prompter, Proposal
 from phenolens_services.segmentation.scenes import is_empty
 from phenolens_services.segmentation.window import Window
@@ -91,6 +92,15 @@ class PretrainedSegmenter:
             if ((tight[0] <= inside) & (inside <= tight[1])).all():
                 rewordings.append(replace(prompt, box=tight, inside=inside))
         return _found(prompter.obey(prompt, *rewordings), window, photo)
+
+    def picker(self, picture: Pixels, mask: Binary) -> Picker:
+        """Prepare for clicks on a picture, in finer detail around what a mask already holds."""
+        windows = [Window.whole(size_of(picture))]
+        if mask.any():
+            close = Window.around(bounds_of(mask), windows[0].frame, margin=_MARGIN)
+            if np.prod(close.size) < 0.7 * np.prod(close.frame):
+                windows.insert(0, close)
+        return Picker({window: self._prompter(picture, window) for window in windows})
 
     def _locate(self, picture: Pixels, scene: Window) -> Location:
         small = scene.cut(picture, self.evidence.input_size)

@@ -11,10 +11,12 @@ import numpy as np
 
 from phenolens.errors import InputError, LimitError
 from phenolens.formats.tps import flip_y
+from phenolens_services.io.corrections import CORRECTIONS
 from phenolens_services.io.labels.drawing import draw_regions
 from phenolens_services.io.labels.entries import Contents, Entry
 from phenolens_services.io.labels.files import read_file
 from phenolens_services.io.labels.folders import read_folder
+from phenolens_services.io.labels.formats import reviewed
 from phenolens_services.io.labels.formats.mask_sets import MaskSet, survey_masks
 from phenolens_services.io.labels.matching import PhotoIndex
 from phenolens_services.io.labels.model import LabelOptions, Labels, Mask, PhotoLabels, Size
@@ -34,7 +36,8 @@ def read_labels(
     """Read labels of any supported format, and match them to photos.
 
     Args:
-        path: A label file, or a folder of mask images or of files for one photo each.
+        path: A label file, or a folder: of mask images, of files for one photo each, or of
+            reviewed results.
         photos: Paths by name, as `list_photos` gives them.
         options: What the file cannot say for itself.
 
@@ -42,9 +45,13 @@ def read_labels(
         InputError: The labels are damaged or ambiguous, or there are none of the kind asked for.
         LimitError: They are past a stated limit.
     """
-    contents = (
-        read_folder(path, photos, options.kind) if path.is_dir() else read_file(path, options.kind)
-    )
+    path = reviewed.label_source(path)
+    if path.name == CORRECTIONS:
+        contents = reviewed.read(path, photos, options)
+    elif path.is_dir():
+        contents = read_folder(path, photos, options.kind)
+    else:
+        contents = read_file(path, options.kind)
     masks = {entry.mask_image.resolve() for entry in contents.entries if entry.mask_image}
     if masks:  # they may lie among the photos
         photos = {name: photo for name, photo in photos.items() if photo.resolve() not in masks}

@@ -14,6 +14,9 @@ SUFFIXES = raw.SUFFIXES | {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".t
 OWN_FOLDER = ".phenolens"
 """Phenolens has written beside a folder of this name: the images in `_WRITTEN` are not photos."""
 
+ORIGIN = f"{OWN_FOLDER}/source"
+"""In a folder of results: the path of its photos."""
+
 _WRITTEN = {"masks", "overlays", "cones", "model-labels", "reports", "work"}
 
 
