@@ -51,9 +51,9 @@ def true_errors(data: Path, name: str, out: Path) -> dict[str, float]:
     """Give 1 - IoU, or the points' mean distance as a share of the specimen's length."""
     photos, labels = load_set(data, name)
     if not labels.point_names:
-        names = [row["file"] for row in read_rows(out / "measurements.csv")]
         return {
-            n: 1 - iou(read_mask(out / f"masks/{n}.png"), labels.photos[n].mask()) for n in names
+            n: 1 - iou(read_mask(out / f"masks/{n}.png"), labels.photos[n].mask())
+            for n in _doubts(out)
         }
     errors = {}
     for photo, found in read_labels(out / "landmarks.csv", photos).photos.items():
@@ -65,14 +65,18 @@ def true_errors(data: Path, name: str, out: Path) -> dict[str, float]:
 
 def found_by_doubt(data: Path, name: str, out: Path) -> Iterator[Figure]:
     """Give the share of the worst tenth that is among the most doubtful fifth."""
-    errors = true_errors(data, name, out)
-    doubts = {row["file"]: float(row["doubt"]) for row in read_rows(out / "measurements.csv")}
+    errors, doubts = true_errors(data, name, out), _doubts(out)
     worst = sorted(doubts, key=lambda n: -errors.get(n, 1))[: round(len(doubts) / 10)]
     doubted = sorted(doubts, key=lambda n: -doubts[n])[: round(len(doubts) / 5)]
     share = len(set(worst) & set(doubted)) / len(worst)
     yield Figure(
         f"{name}: of the worst {len(worst)}, in the most doubtful 20%", share, at_least=0.7
     )
+
+
+def _doubts(out: Path) -> dict[str, float]:
+    rows = read_rows(out / "measurements.csv")
+    return {row["file"].removeprefix("./"): float(row["doubt"]) for row in rows}
 
 
 def clicks(data: Path, folder: Path) -> Iterator[Figure]:

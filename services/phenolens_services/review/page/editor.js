@@ -67,7 +67,7 @@ function define(naming) {
   return inTurn(async () => {
     tell("");
     await call("names", naming);
-    if (!naming.remove) chosen[naming.kind === "classes" ? "label" : "point"] = naming.name;
+    if (naming.kind === "classes") chosen.label = naming.name;
     show(await call(address("state", { name: state.file })));
   });
 }

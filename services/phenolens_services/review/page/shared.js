@@ -42,7 +42,7 @@ export async function call(url, body) {
 }
 
 export function badge(card) {
-  const text = card.review || (card.status === "failed" ? "failed" : `doubt ${card.doubt.toFixed(2)}`);
+  const text = card.review || (card.status === "failed" ? "failed" : card.doubt.toFixed(2));
   const kind = card.review || (card.status === "failed" ? "failed" : card.reasons && "doubtful");
-  return { text, class: `badge ${kind}` };
+  return { text, class: `badge ${kind}`, title: card.review ? "Review" : "Doubt" };
 }
