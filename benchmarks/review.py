@@ -26,13 +26,13 @@ def measure(data: Path) -> Iterator[Figure]:
         yield from clicks(data, Path(folder, "clicks"))
         yield from grid(Path(folder, "grid"))
         for name in ("fish", "shells"):
-            yield from found_by_doubt(data, name, learn(data, name, Path(folder, name), seed=1))
+            yield from found_by_doubt(data, name, learn(data, name, Path(folder, name)))
 
 
-def learn(data: Path, name: str, folder: Path, seed: int) -> Path:
+def learn(data: Path, name: str, folder: Path) -> Path:
     """Train on ten seeded photos of a set, measure all the others, and give those results."""
     photos, labels = load_set(data, name)
-    names = np.random.default_rng(seed).permutation(list(labels.photos))
+    names = np.random.default_rng(0).permutation(list(labels.photos))
     for part, chosen in {"ten": names[:_LABELS], "rest": names[_LABELS:]}.items():
         (folder / part).mkdir(parents=True)
         for each in chosen:

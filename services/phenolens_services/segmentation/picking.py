@@ -71,4 +71,5 @@ def _merit(proposal: Proposal, change: Binary, held: Binary, *, adding: bool) ->
         excess = np.concatenate([change[0], change[-1], change[:, 0], change[:, -1]]).mean() * 4
     else:  # a click seldom means the whole specimen
         excess = (np.count_nonzero(change) / np.count_nonzero(held)) ** 2
-    return proposal.predicted_iou + proposal.stability + np.log(change.mean()) / 10 - excess
+    extent = np.log(change.mean()) / (5 if adding else 10)  # the animal, and not a spot on it
+    return proposal.predicted_iou + proposal.stability + extent - excess
