@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from phenolens_services.batch.study import Study
+from phenolens_services.segmentation.masks import spread_points
 from tests.review.conftest import eventually, table
 from tests.support import blob, chromium, encode, iou, read_mask, read_rows, reviewing, run
 
@@ -108,8 +109,8 @@ def test_clicks_add_and_remove_a_specimen(page, measure, photos, sample, tmp_pat
         page.goto(f"{url}#photo=moth_001.jpg")
         at_rest(page)
         page.get_by_text("Clear mask").click()
-        rows, columns = (truth == 2).nonzero()
-        page.mouse.click(*on_screen(page, columns.mean(), rows.mean()))
+        on_a_wing = (spread_points(truth == 1, 1)[0] * truth.shape[::-1]).tolist()
+        page.mouse.click(*on_screen(page, *on_a_wing))
         at_rest(page)
 
         page.goto(f"{url}#photo=a.png")

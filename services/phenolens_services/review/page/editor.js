@@ -77,7 +77,8 @@ function show(answer) {
   state = { ...answer, points: asMap(answer.points), outlines: asMap(answer.outlines) };
   const { classes, points } = state.scheme;
   if (!classes.includes(chosen.label)) chosen.label = classes[0];
-  if (!points.includes(chosen.point)) chosen.point = points.find((name) => !state.points.has(name));
+  const settled = waiting <= 1; // or else a point that looks unplaced may be on its way
+  if (settled && !points.includes(chosen.point)) chosen.point = points.find((name) => !state.points.has(name));
   const { text, ...style } = badge(state);
   set($("#review"), style).textContent = text;
   $("#reasons").textContent = state.reasons;
