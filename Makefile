@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/phenolens demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from phenolens import Client
 from phenolens_services.settings import disable_usage_reports
@@ -11,6 +12,20 @@ from phenolens_training.sample import write_sample
 disable_usage_reports()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Give each worker its own cores: engines that share one spin while they wait for it."""
+    if (worker := getattr(config, "workerinput", None)) and hasattr(os, "sched_setaffinity"):
+        cores, count = sorted(os.sched_getaffinity(0)), worker["workercount"]
+        own = cores[int(worker["workerid"].removeprefix("gw")) :: count] or cores
+        os.sched_setaffinity(0, own)
+        threadpool_limits(len(own))
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest files first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.parent.name != "training")
 
 
 @pytest.fixture(scope="session")
