@@ -111,11 +111,12 @@ def _papers_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe
 
 def _embedding_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
     resnet, weights = _load_resnet(params.backbone or _RESNET_18.repository)
-    network = PooledResNet(ResNet(resnet, depth=3), len(dataset.names))
-    steps = params.steps or min(100 + photos, 1500)
+    size = params.input_size or _typical_size(dataset, 15_000)
+    network = PooledResNet(ResNet(resnet, depth=3), size, len(dataset.names))
+    steps = params.steps or min(100 + photos // 2, 800)
     return Recipe(
         model=Space(network, mirror=params.mirror is not False),
-        input_size=params.input_size or _typical_size(dataset, 28_000),
+        input_size=size,
         base_weights=(weights,),
         steps=steps,
         learning_rate=params.learning_rate or 2e-3,

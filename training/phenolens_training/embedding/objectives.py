@@ -11,13 +11,12 @@ from phenolens_training.objectives import Objective
 class Space(Objective):
     """Every triplet in a batch, with a soft margin (Hermans et al. 2017), and cross-entropy.
 
-    Neither term gains from pushing look-alikes ever further apart: the margin fades, and the
-    labels are smoothed.
+    Both terms fade once labels are told apart. Smoothed labels would not: they push every pair of
+    labels to one distance, and look-alikes are then hardly closer than the rest.
     """
 
     outputs = ("vector", "logits")
     network: Embedder
-    _SMOOTHING = 0.1
 
     def __init__(self, network: Embedder, *, mirror: bool = False) -> None:
         super().__init__(network)
@@ -32,8 +31,7 @@ class Space(Objective):
     def loss(self, pictures: Tensor, targets: Tensor) -> Tensor:
         vectors = self.network(pictures).float()
         logits = self.network.classifier(vectors).float()
-        entropy = functional.cross_entropy(logits, targets, label_smoothing=self._SMOOTHING)
-        return entropy + soft_triplets(vectors, targets)
+        return functional.cross_entropy(logits, targets) + soft_triplets(vectors, targets)
 
 
 class PapersSpace(Space):

@@ -1,5 +1,6 @@
 """Networks that give a picture's place in phenotype space, and the logits of its label."""
 
+import math
 from itertools import pairwise
 
 import torch
@@ -19,21 +20,28 @@ class Embedder(nn.Module):
 
 
 class PooledResNet(Embedder):
-    """A pretrained ResNet, pooled by its mean, for extent, and by its peak, for small marks."""
+    """A pretrained ResNet, pooled on a grid for the layout, and by its peak for small marks."""
 
-    def __init__(self, encoder: ResNet, labels: int) -> None:
+    _CELL_PX = 32
+
+    def __init__(self, encoder: ResNet, size: tuple[int, int], labels: int) -> None:
         super().__init__()
         self.encoder = encoder
         encoder.stem.requires_grad_(False)
-        width = 2 * encoder.widths[-1]
+        cells = math.prod(math.ceil(side / self._CELL_PX) for side in size)
+        width = (cells + 1) * encoder.widths[-1]
         self.head = nn.Sequential(
-            nn.BatchNorm1d(width), nn.Dropout(0.2), nn.Linear(width, DIMENSIONS)
+            nn.BatchNorm1d(width),
+            nn.Dropout(0.4),
+            nn.Linear(width, DIMENSIONS),
+            nn.BatchNorm1d(DIMENSIONS, affine=False),
         )
         self.classifier = nn.Linear(DIMENSIONS, labels)
 
     def forward(self, pictures: Tensor) -> Tensor:
         features = self.encoder(normalise(pictures))[-1]
-        return self.head(torch.cat([features.mean((2, 3)), features.amax((2, 3))], 1).float())
+        grid = functional.avg_pool2d(features, 2, ceil_mode=True).flatten(1)
+        return self.head(torch.cat([grid, features.amax((2, 3))], 1).float())
 
 
 class ButterflyNet(Embedder):
