@@ -11,6 +11,7 @@ import cv2
 from benchmarks.figures import Figure, seconds
 from benchmarks.sets import BIRDS, large_jpegs, load_set
 from phenolens import Client
+from phenolens.results import ModelInfo
 from phenolens_services.export.graphs import run_eagerly
 from phenolens_services.export.hub import recipes
 from phenolens_services.export.pretrained import fetch_pretrained
@@ -65,9 +66,12 @@ def _engine_figures() -> Iterator[Figure]:
     ):
         eager = partial(run_eagerly, recipe.module, recipe.probe, recipe.outputs)
         totals["torch"] += calls * seconds(eager)
+        timed: dict[ModelInfo, float] = {}  # an engine against itself would measure only noise
         for engine in ("auto", "onnxruntime"):
             network = Network(model, Settings(engine=engine))
-            totals[engine] += calls * seconds(partial(network, **recipe.probe))
+            if network.info not in timed:
+                timed[network.info] = seconds(partial(network, **recipe.probe))
+            totals[engine] += calls * timed[network.info]
             reduced |= network.info.precision == "bfloat16"
     yield Figure("networks for one photo: seconds", totals["auto"])
     speed_up = totals["torch"] / totals["auto"]
