@@ -11,10 +11,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from phenolens import InputError, OutputError, Standards
+from phenolens import InputError, ModelError, OutputError, Standards
 from phenolens_services.batch.study import Study
 from phenolens_services.io.labels import LabelOptions, read_labels
 from phenolens_services.io.photos import list_photos
+from phenolens_training import project
+from phenolens_training.dataset import Dataset
+from phenolens_training.layout import Layout
+from phenolens_training.params import read_params
+from phenolens_training.stages import prepare
 from tests.review.conftest import Tab, eventually, table
 from tests.support import blob, encode, read_mask, read_rows, reviewing, run
 
@@ -104,6 +109,22 @@ def test_labels_from_nothing_are_tabled_and_exported(photos, out, tmp_path):
     assert exported.classes == ("wing",)
     assert np.array_equal(exported.photos["a.png"].mask() * 2, read_mask(out / "masks/a.png.png"))
     assert "already exists" in run("labels", out, "-o", tmp_path / "coco.json").stderr
+
+
+def test_training_depends_on_the_corrections_alone(photos, out, tmp_path, monkeypatch):
+    with reviewing(out) as (_, url):
+        Tab(url, "a.png").paint(20, 20)
+        Tab(url, "b.png").edit("accept")
+    monkeypatch.setattr(project, "_dvc", lambda *_: None)
+    with pytest.raises(ModelError):  # as no stage ran
+        project.train_project(tmp_path / "p", "m", photos, out, {"data": {"task": "segmentation"}})
+    monkeypatch.chdir(tmp_path / "p")
+    params = read_params().models["m"]
+    prepare.run(Layout("m"), params)
+
+    dataset = Dataset.open(Layout("m").prepared)
+    assert params.data.labels.as_posix() == "../out/corrections.sqlite"
+    assert {e.name: dataset.mask(e)[20, 20] for e in dataset.examples} == {"a.png": 1, "b.png": 0}
 
 
 def test_dragged_standards_calibrate_a_16_bit_photo(measure, photos, tmp_path):

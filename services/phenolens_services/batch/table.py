@@ -56,7 +56,8 @@ def row_of(result: Measurement) -> Row:
         **dict(result.outline or {}),
         **study_cells(result),
     }
-    row |= {_area_column(name): area for name, area in result.class_areas_px.items()}
+    if len(result.classes) > 1:
+        row |= {_area_column(name): area for name, area in result.class_areas_px.items()}
     if result.landmarks:
         present = [point.confidence for point in result.landmarks if point.x is not None]
         row["landmark_confidence"] = min(present, default=None)
