@@ -37,7 +37,7 @@ dist: $(INSTALLED)
 	$(BIN)/python -m build --wheel --outdir dist .
 	$(BIN)/python -m build --wheel --outdir dist sdk
 
-$(INSTALLED): pyproject.toml dvc.yaml
+$(INSTALLED): pyproject.toml dvc.yaml bentofile.yaml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

@@ -20,10 +20,11 @@ from benchmarks.speed import command_seconds
 from phenolens import Client, Options, Pair, Standards
 from phenolens.uploads import as_upload
 from phenolens.vision import VisualModel
+from phenolens_services.batch.crews.local import LocalCrew
 from phenolens_services.batch.jobs import plan_jobs
 from phenolens_services.batch.output import OutputFolder
 from phenolens_services.batch.study import read_study
-from phenolens_services.batch.work import measure_photos
+from phenolens_services.batch.work import Order
 from phenolens_services.colour.mapping import save_mapping
 from phenolens_services.colour.mapping_fit import (
     camera_responses,
@@ -34,7 +35,6 @@ from phenolens_services.colour.mapping_fit import (
 )
 from phenolens_services.io.photos import list_photos
 from phenolens_services.io.spectra import read_curves, read_illuminant, read_reflectance
-from phenolens_services.operations.workbench import Workbench
 from phenolens_services.runtime.network import Network
 from phenolens_services.vision.observer import Observer
 from phenolens_training.sample import draw_scene, write_pairs, write_sample
@@ -212,8 +212,7 @@ def _seconds_outside_networks(photos: Path, out: Path, models: list[Path], study
         spent.append(time.perf_counter() - start)
         return outputs
 
-    with closing(Workbench(models)) as workbench, patch.object(Network, "__call__", timed):
-        whole = seconds(
-            lambda: list(measure_photos(jobs, OutputFolder(out), workbench, options)), 9
-        )
+    with closing(LocalCrew(models)) as crew, patch.object(Network, "__call__", timed):
+        order = Order(OutputFolder(out), options.options, crew.plan(options.options).provenance)
+        whole = seconds(lambda: list(crew.measure(jobs, order)), 9)
     return whole - float(np.median(np.reshape(spent, (-1, 2)).sum(axis=1)))

@@ -16,7 +16,7 @@ from phenolens_cli.measure import demo, measure, sample
 from phenolens_cli.recalibrate import recalibrate
 from phenolens_cli.review import labels, review
 from phenolens_cli.saliency import saliency
-from phenolens_cli.serve import serve
+from phenolens_cli.serve import bento, serve
 from phenolens_cli.spectra import spectra
 from phenolens_cli.stats import stats
 from phenolens_cli.texture import texture, texture_stage
@@ -25,6 +25,7 @@ from phenolens_cli.train import stage, train
 
 @click.group(
     commands=[
+        bento,
         camouflage,
         demo,
         doctor,

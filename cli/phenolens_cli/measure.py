@@ -8,7 +8,14 @@ from typing import Any
 
 import click
 
-from phenolens_cli.shared import Numbers, json_option, model_option, show_progress
+from phenolens_cli.shared import (
+    Numbers,
+    json_option,
+    model_option,
+    scheduler_option,
+    server_option,
+    show_progress,
+)
 
 _SOME_FAILED = 3
 _METHODS = ("auto", "threshold", "region-growing", "chan-vese", "graph-cut")
@@ -34,12 +41,16 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
     "--orientation", type=click.Choice(("exif", "stored")), help="`stored` ignores the EXIF tag."
 )
 @click.option("--embed", is_flag=True, help="Write embeddings.csv even with no embedding model.")
+@server_option
+@scheduler_option
 @json_option
 def measure(
     photos: Path,
     out: Path,
     model_folders: tuple[Path, ...],
     config: Path | None,
+    server: str | None,
+    scheduler: str | None,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -48,16 +59,18 @@ def measure(
     Writes measurements.csv, masks, overlays, report.html and run.json. Run it again to resume, or
     to measure only what has changed.
     """
+    from phenolens_services.batch.crews import hire
     from phenolens_services.batch.output import REPORT, TABLE
     from phenolens_services.batch.runner import measure_collection
     from phenolens_services.batch.study import read_study
-    from phenolens_services.operations.workbench import Workbench
     from phenolens_services.runtime.cpu import leave_cores_to_engines
 
+    if server and (scheduler or model_folders):
+        raise click.UsageError("A server uses its own models: leave out --model and --scheduler.")
     leave_cores_to_engines()
     study = read_study(config, {name: value for name, value in given.items() if value})
-    with closing(Workbench(model_folders)) as workbench:
-        run = measure_collection(photos, out, workbench, study, progress=show_progress)
+    with closing(hire(model_folders, server=server, scheduler=scheduler)) as crew:
+        run = measure_collection(photos, out, crew, study, progress=show_progress)
 
     files = {"table": str(out / TABLE), "report": str(out / REPORT)}
     if as_json:

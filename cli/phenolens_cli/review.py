@@ -3,10 +3,11 @@
 import signal
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from phenolens_cli.shared import show_progress
+from phenolens_cli.shared import scheduler_option, server_option, show_progress
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -17,7 +18,9 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--port", default=0, type=click.IntRange(0, 65535), help="By default, a free one.")
 @click.option("--specimens", type=_FILE, help="A table to filter by. By default, the study's.")
 @click.option("--browser/--no-browser", default=True, help="Whether to open the page.")
-def review(out: Path, port: int, specimens: Path | None, browser: bool) -> None:
+@server_option
+@scheduler_option
+def review(out: Path, browser: bool, **where: Any) -> None:
     """Check and correct the results of `measure` in a browser, the most doubtful first."""
     from phenolens_services.review import launch
     from phenolens_services.runtime.cpu import leave_cores_to_engines
@@ -30,7 +33,7 @@ def review(out: Path, port: int, specimens: Path | None, browser: bool) -> None:
 
     leave_cores_to_engines()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the tables are finished
-    launch.review(out, port=port, specimens=specimens, progress=show_progress, ready=ready)
+    launch.review(out, progress=show_progress, ready=ready, **where)
 
 
 @click.command()

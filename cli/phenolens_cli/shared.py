@@ -17,6 +17,12 @@ model_option = click.option(
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A trained model, or the folder that `phenolens train` made. Repeatable.",
 )
+server_option = click.option(
+    "--server", metavar="URL", help="Measure on this running service, with its models."
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Measure on this Dask cluster, over shared storage."
+)
 
 
 class Numbers(click.ParamType[tuple[float, ...]]):

@@ -26,6 +26,7 @@ from phenolens.errors import (
 from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
 from phenolens.options import Acuity, Options, Standards
+from phenolens.plan import Plan
 from phenolens.results import (
     Colour,
     Landmark,
@@ -66,6 +67,7 @@ __all__ = [
     "Phenotype",
     "PhotoError",
     "PhotoInfo",
+    "Plan",
     "Pose",
     "Provenance",
     "Recalibration",

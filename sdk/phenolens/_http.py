@@ -8,8 +8,9 @@ from typing import Any
 import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from phenolens.contract import API_PREFIX, NPZ_MEDIA_TYPE, ErrorBody, Files
+from phenolens.contract import API_PREFIX, ErrorBody, Files
 from phenolens.errors import InputError, PhenolensError, UnreachableError
+from phenolens.packing import NPZ_MEDIA_TYPE, RUNS
 from phenolens.results import ModelInfo
 
 MODEL_LIST = TypeAdapter(list[ModelInfo])
@@ -44,7 +45,7 @@ def operation_arguments(files: Files, options: BaseModel) -> dict[str, Any]:
             for upload in uploads
         ],
         "data": {"options": options.model_dump_json(exclude_defaults=True)},
-        "headers": {"Accept": NPZ_MEDIA_TYPE},
+        "headers": {"Accept": f"{NPZ_MEDIA_TYPE}; {RUNS}"},
     }
 
 

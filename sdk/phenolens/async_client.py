@@ -13,12 +13,14 @@ from pydantic import BaseModel
 from phenolens import _http, contract, uploads
 from phenolens._local import ModelFolders, open_local_backend
 from phenolens.camouflage import Camouflage, CamouflageOptions
-from phenolens.contract import Files, Operation, ResultT, unpack_result
+from phenolens.contract import Files, Operation, ResultT
 from phenolens.embedding import Embedding
 from phenolens.errors import InputError
 from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
 from phenolens.options import Options
+from phenolens.packing import unpack_result
+from phenolens.plan import Plan
 from phenolens.results import ModelInfo, Pose, Segmentation
 from phenolens.saliency import Saliency, SaliencyOptions
 from phenolens.texture import TextureDistance, TextureOptions
@@ -64,6 +66,10 @@ class AsyncClient:
     async def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""
         return await self._run(contract.MEASURE, partial(photo_files, photo), options or Options())
+
+    async def plan(self, options: Options | None = None) -> Plan:
+        """Say which models, engines and machine `measure` would use."""
+        return await self._run(contract.PLAN, dict, options or Options())
 
     async def spectra(
         self, files: FileSource | Iterable[FileSource], options: SpectraOptions | None = None

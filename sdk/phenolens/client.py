@@ -1,24 +1,23 @@
 """The blocking client."""
 
-import itertools
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import httpx
-from pydantic import BaseModel
 
-from phenolens import _http, contract, uploads
+from phenolens import contract, uploads
 from phenolens._local import ModelFolders, open_local_backend
 from phenolens.camouflage import Camouflage, CamouflageOptions
 from phenolens.concurrency import map_bounded
-from phenolens.contract import Backend, Files, Operation, ResultT, unpack_result
+from phenolens.contract import Backend
 from phenolens.embedding import Embedding
 from phenolens.errors import InputError
 from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
 from phenolens.options import Options
+from phenolens.plan import Plan
+from phenolens.remote import Remote
 from phenolens.results import ModelInfo, Pose, Segmentation
 from phenolens.saliency import Saliency, SaliencyOptions
 from phenolens.texture import TextureDistance, TextureOptions
@@ -58,8 +57,9 @@ class Client:
         if local := open_local_backend(url, models):
             self._backend = local
         else:
-            settings = _http.session_settings(str(url), token, timeout_s)
-            self._backend = _Server(httpx.Client(transport=transport, **settings), retries)
+            self._backend = Remote(
+                str(url), token=token, timeout_s=timeout_s, retries=retries, transport=transport
+            )
 
     def segment(self, photo: PhotoSource, options: Options | None = None) -> Segmentation:
         """Find the specimen."""
@@ -76,6 +76,10 @@ class Client:
     def measure(self, photo: PhotoSource, options: Options | None = None) -> Measurement:
         """Find the specimen and measure it."""
         return self._backend.run(contract.MEASURE, photo_files(photo), options or Options())
+
+    def plan(self, options: Options | None = None) -> Plan:
+        """Say which models, engines and machine `measure` would use."""
+        return self._backend.run(contract.PLAN, {}, options or Options())
 
     def spectra(
         self, files: FileSource | Iterable[FileSource], options: SpectraOptions | None = None
@@ -180,31 +184,3 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-class _Server:
-    def __init__(self, session: httpx.Client, retries: int) -> None:
-        self._session = session
-        self._retries = retries
-
-    def run(self, operation: Operation[ResultT], files: Files, options: BaseModel) -> ResultT:
-        content = self._send("POST", operation.name, **_http.operation_arguments(files, options))
-        return unpack_result(content, operation.result)
-
-    def models(self) -> list[ModelInfo]:
-        return _http.MODEL_LIST.validate_json(self._send("GET", "models"))
-
-    def close(self) -> None:
-        self._session.close()
-
-    def _send(self, method: str, path: str, **arguments: Any) -> bytes:
-        outcome: _http.Outcome
-        for attempt in itertools.count():
-            try:
-                outcome = self._session.request(method, path, **arguments)
-            except httpx.RequestError as error:
-                outcome = error
-            if (delay := _http.retry_delay(outcome, attempt, self._retries)) is None:
-                break
-            time.sleep(delay)
-        return _http.content_of(outcome)

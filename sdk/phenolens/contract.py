@@ -1,13 +1,9 @@
-"""What a client and a service agree on: the operations, and how their results travel."""
+"""What a client and a service agree on: the operations and their files."""
 
-import io
-import json
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-import numpy as np
 from pydantic import BaseModel
 
 from phenolens.camouflage import Camouflage, CamouflageOptions
@@ -15,14 +11,13 @@ from phenolens.embedding import Embedding
 from phenolens.hsi import CubeView, HsiOptions, Recalibration, RecalibrationOptions
 from phenolens.measurement import Measurement
 from phenolens.options import Options
+from phenolens.plan import Plan
 from phenolens.results import ModelInfo, Pose, Record, Segmentation
 from phenolens.saliency import Saliency, SaliencyOptions
 from phenolens.texture import TextureDistance, TextureOptions
 from phenolens.vision import SpectraColours, SpectraOptions
 
 API_PREFIX = "/v1"
-NPZ_MEDIA_TYPE = "application/x-npz"
-_JSON_MEMBER = "json"
 
 ResultT = TypeVar("ResultT", bound=Record)
 
@@ -39,6 +34,7 @@ class FileField:
 
 PHOTO = FileField("photo", "JPEG, PNG, TIFF, WebP, RAW or .npy")
 UV = FileField("uv", "The same scene in ultraviolet", required=False)
+GIVEN = FileField("given", "Corrections from a review, as JSON", required=False)
 SPECTRA_FILES = FileField("spectra", "CSV, or Ocean Optics or Avantes exports", repeated=True)
 TARGET = FileField("target", "A mask that is not zero on the animal", required=False)
 CUBE = FileField("cube", "An ENVI header and its data, bands, or one whole cube", repeated=True)
@@ -62,7 +58,8 @@ class Operation(Generic[ResultT]):
 
 
 SEGMENT = Operation("segment", Segmentation, "Find the specimen in a photo")
-MEASURE = Operation("measure", Measurement, "Find the specimen and measure it")
+MEASURE = Operation("measure", Measurement, "Find the specimen and measure it", (PHOTO, UV, GIVEN))
+PLAN = Operation("plan", Plan, "Say what `measure` would use", ())
 LANDMARKS = Operation("landmarks", Pose, "Place the landmarks of a pose model")
 EMBED = Operation("embed", Embedding, "Place the specimen in phenotype space")
 SPECTRA = Operation(
@@ -94,6 +91,7 @@ OPERATIONS = (
     LANDMARKS,
     EMBED,
     MEASURE,
+    PLAN,
     SPECTRA,
     SALIENCY,
     CAMOUFLAGE,
@@ -129,24 +127,3 @@ class ErrorBody(Record):
 
     code: str
     message: str
-
-
-def pack_result(result: Record) -> bytes:
-    """Write a result as an npz archive: one member for each array, and the rest as `json`."""
-    arrays = {name: value for name, value in result if isinstance(value, np.ndarray)}
-    arrays[_JSON_MEMBER] = np.frombuffer(result.model_dump_json().encode(), np.uint8)
-    buffer = io.BytesIO()
-    # np.savez_compressed has no level; the lowest shrinks a mask 200-fold in a third of the time.
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w") as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
-    return buffer.getvalue()
-
-
-def unpack_result(content: bytes, result_type: type[ResultT]) -> ResultT:
-    """Read what `pack_result` wrote."""
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        arrays = dict(archive)
-    fields = json.loads(arrays.pop(_JSON_MEMBER).tobytes())
-    return result_type.model_validate(fields | arrays)

@@ -33,8 +33,16 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PHENOLENS_", env_ignore_empty=True, frozen=True)
 
     cache: Path = Field(default_factory=lambda: user_cache_path("phenolens"))
+    pretrained: Path | None = None
+    """Another cache, from which to take the pretrained models."""
     engine: EngineName = "auto"
+    cores: PositiveInt | None = None
+    """By default, all that the process may use."""
     max_megapixels: PositiveInt = 250
+
+    @property
+    def pretrained_cache(self) -> Path:
+        return self.pretrained or self.cache
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -8,12 +8,12 @@ from contextlib import closing
 import pytest
 
 from phenolens import InputError, OutputError
-from phenolens_services.batch import work
+from phenolens_services.batch.crews import local
+from phenolens_services.batch.crews.local import LocalCrew
 from phenolens_services.batch.output import OutputFolder
 from phenolens_services.batch.runner import measure_collection
 from phenolens_services.batch.study import Study, read_study
 from phenolens_services.operations import common
-from phenolens_services.operations.workbench import Workbench
 from tests.support import COMMAND, blob, encode, read_mask, read_rows, run
 
 THRESHOLD = Study(method="threshold")
@@ -21,10 +21,8 @@ THRESHOLD = Study(method="threshold")
 
 @pytest.fixture(scope="module")
 def measure():
-    with closing(Workbench()) as workbench:
-        yield lambda photos, out, options=THRESHOLD: measure_collection(
-            photos, out, workbench, options
-        )
+    with closing(LocalCrew()) as crew:
+        yield lambda photos, out, options=THRESHOLD: measure_collection(photos, out, crew, options)
 
 
 @pytest.fixture
@@ -192,7 +190,7 @@ def test_a_fault_of_ours_on_one_photo_costs_one_row(measure, photos, out, monkey
     def fragile(photo, *arguments):
         return 1 / 0 if photo.name == "b.png" else original(photo, *arguments)
 
-    original = work.measure
-    monkeypatch.setattr(work, "measure", fragile)
+    original = local.measure
+    monkeypatch.setattr(local, "measure", fragile)
     assert measure(photos, out).statuses == {"ok": 2, "flagged": 0, "failed": 1}
     assert "ZeroDivisionError" in table(out)["b.png"]["message"]

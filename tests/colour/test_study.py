@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phenolens import InputError, OutputError
+from phenolens_services.batch.crews.local import LocalCrew
 from phenolens_services.batch.outliers import UsualScale
 from phenolens_services.batch.runner import measure_collection
 from phenolens_services.batch.specimens import mean_rows
 from phenolens_services.batch.study import read_study
 from phenolens_services.io.photos.pairs import PairNames, pair_by_name
-from phenolens_services.operations.workbench import Workbench
 from tests.colour.bench import PLUMAGE, UV, options, raw_pair, scene
 from tests.support import read_rows
 
@@ -30,10 +30,10 @@ def measure(mapping_folder, tmp_path):
             (tmp_path / "photos" / name).write_bytes(content)
         (tmp_path / "study.yaml").write_text(json.dumps(STUDY | {"pairs": {}} | fields))
         study = read_study(tmp_path / "study.yaml", {})
-        record = measure_collection(tmp_path / "photos", tmp_path / "out", workbench, study)
+        record = measure_collection(tmp_path / "photos", tmp_path / "out", crew, study)
         return record, {row["file"]: row for row in read_rows(tmp_path / "out/measurements.csv")}
 
-    with closing(Workbench([mapping_folder])) as workbench:
+    with closing(LocalCrew([mapping_folder])) as crew:
         yield run
 
 

@@ -12,12 +12,13 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from phenolens import AsyncClient, Client, InputError, ModelError, Options
-from phenolens.contract import API_PREFIX, NPZ_MEDIA_TYPE, unpack_result
+from phenolens.contract import API_PREFIX
 from phenolens.embedding import Embedding
+from phenolens.packing import NPZ_MEDIA_TYPE, unpack_result
+from phenolens_services.batch.crews.local import LocalCrew
 from phenolens_services.batch.runner import measure_collection
 from phenolens_services.batch.study import Study
 from phenolens_services.http.routes import create_app
-from phenolens_services.operations.workbench import Workbench
 from phenolens_services.runtime.store import MANIFEST
 from phenolens_training.layout import Layout
 from phenolens_training.stages import engines
@@ -26,9 +27,9 @@ from tests.support import encode, read_rows
 
 
 @pytest.fixture(scope="module")
-def workbench(project):
-    with closing(Workbench([project])) as workbench:
-        yield workbench
+def crew(project):
+    with closing(LocalCrew([project])) as crew:
+        yield crew
 
 
 @pytest.fixture(scope="module")
@@ -62,9 +63,9 @@ def test_unseen_specimens_are_named_wherever_they_lie_and_whichever_way_they_fac
         assert np.linalg.norm(trained.embed(same).vector - red.vector) < 0.1 * apart
 
 
-def test_http_and_the_async_client_give_the_same_vector(project, workbench, trained):
+def test_http_and_the_async_client_give_the_same_vector(project, crew, trained):
     expected = trained.embed(photo := encode(unseen()))
-    with TestClient(create_app(lambda: workbench), root_path=API_PREFIX) as http:
+    with TestClient(create_app(lambda: crew.workbench), root_path=API_PREFIX) as http:
         plain = http.post("/embed", files={"photo": photo})
         packed = http.post("/embed", files={"photo": photo}, headers={"accept": NPZ_MEDIA_TYPE})
 
@@ -77,16 +78,16 @@ def test_http_and_the_async_client_give_the_same_vector(project, workbench, trai
         assert result.vector.tolist() == expected.vector.tolist()
 
 
-def test_measure_writes_the_same_phenotypes_and_resumes(workbench, trained, tmp_path):
+def test_measure_writes_the_same_phenotypes_and_resumes(crew, trained, tmp_path):
     photos, out, study = tmp_path / "photos", tmp_path / "out", Study(method="threshold")
     photos.mkdir()
     (photos / "=a.png").write_bytes(encode(unseen()))
     (photos / "broken.png").write_bytes(b"no")
     (photos / "empty.png").write_bytes(encode(np.full((60, 90, 3), 235, np.uint8)))
-    measure_collection(photos, out, workbench, study)
+    measure_collection(photos, out, crew, study)
     (photos / "b.png").write_bytes(encode(unseen("yellow")))
 
-    assert measure_collection(photos, out, workbench, study).reused == 2
+    assert measure_collection(photos, out, crew, study).reused == 2
     rows = read_rows(out / "embeddings.csv")
     assert list(rows[0]) == ["file", "label", "confidence", *(f"z{i}" for i in range(64))]
     assert [(row["file"], row["label"]) for row in rows] == [
@@ -96,7 +97,7 @@ def test_measure_writes_the_same_phenotypes_and_resumes(workbench, trained, tmp_
     written = [float(rows[0][f"z{i}"]) for i in range(64)]
     assert written == pytest.approx(trained.embed(unseen()).vector, abs=1e-4)
 
-    with closing(Workbench()) as without:
+    with closing(LocalCrew()) as without:
         measure_collection(photos, out, without, study)
     assert not (out / "embeddings.csv").exists()
 

@@ -4,18 +4,18 @@ from contextlib import closing
 import httpx
 import pytest
 
+from phenolens_services.batch.crews.local import LocalCrew
 from phenolens_services.batch.runner import measure_collection
 from phenolens_services.batch.study import Study
-from phenolens_services.operations.workbench import Workbench
 from tests.support import blob, encode, read_rows
 
 THRESHOLD = Study(method="threshold")
 
 
 @pytest.fixture(scope="package")
-def workbench():
-    with closing(Workbench()) as workbench:
-        yield workbench
+def crew():
+    with closing(LocalCrew()) as crew:
+        yield crew
 
 
 @pytest.fixture
@@ -27,9 +27,9 @@ def photos(tmp_path):
 
 
 @pytest.fixture
-def measure(workbench, photos, tmp_path):
+def measure(crew, photos, tmp_path):
     def measure(study=THRESHOLD):
-        measure_collection(photos, tmp_path / "out", workbench, study)
+        measure_collection(photos, tmp_path / "out", crew, study)
         return table(tmp_path / "out")
 
     return measure

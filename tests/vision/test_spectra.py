@@ -9,8 +9,9 @@ import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
-from phenolens.contract import Upload, pack_result, unpack_result
+from phenolens.contract import Upload
 from phenolens.errors import InputError, LimitError, OutputError
+from phenolens.packing import pack_result, unpack_result
 from phenolens.vision import Illuminant, SpectraColours, SpectraOptions
 from phenolens_cli.spectra import spectra as command
 from phenolens_services.operations.spectra import MAX_COMPARED, spectra
@@ -122,7 +123,7 @@ def test_too_many_pairs_are_refused():
 
 def test_a_result_survives_its_journey():
     colours = spectra([table({"grey": 20, "red": RED})], SpectraOptions())
-    arrived = unpack_result(pack_result(colours), SpectraColours)
+    arrived = unpack_result(pack_result(colours, runs=True), SpectraColours)
     assert (arrived.spectra, arrived.visual_model) == (colours.spectra, colours.visual_model)
     assert_allclose(arrived.chromatic_jnd, colours.chromatic_jnd)
 

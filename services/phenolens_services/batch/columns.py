@@ -5,8 +5,8 @@ from typing import Any
 
 from phenolens.calibration import CalibratedColour, RegionColour
 from phenolens.measurement import Measurement
+from phenolens.plan import MappingInfo
 from phenolens_services.batch.study import Study
-from phenolens_services.colour.mapping import ConeMapping
 
 Cells = dict[str, Any]
 
@@ -22,14 +22,15 @@ _PLOTTED_CELLS = 24
 class StudyColumns:
     """Which of them a run has."""
 
-    def __init__(self, study: Study, mapping: ConeMapping | None) -> None:
+    def __init__(self, study: Study, mapping: MappingInfo | None) -> None:
         channels = ["vR", "vG", "vB", *(["uR", "uB"] if study.pairs else [])]
         channels = [*dict.fromkeys([*channels, *(mapping.channels if mapping else ())])]
         colour = [f"reflectance_{channel}" for channel in channels] if study.standards else []
-        colour += [f"catch_{output}" for output in mapping.outputs] if mapping else []
-        receptors = mapping.receptors if mapping else ()
+        receptors = mapping.visual_model.receptors if mapping else ()
+        outputs = (*receptors, mapping.visual_model.luminance) if mapping else ()
+        colour += [f"catch_{output}" for output in outputs]
         metrics = [f"mean_{receptor}" for receptor in receptors]
-        metrics += _UV_METRICS if mapping and mapping.uv else ()
+        metrics += _UV_METRICS if mapping and mapping.judges_uv else ()
         metrics += ["colour_volume"] if len(receptors) == 4 else []
         sizes = _SIZES if study.ruler_tick_mm or study.px_per_mm else ()
 
@@ -40,7 +41,7 @@ class StudyColumns:
             *(["px_per_mm"] if sizes else []),
             *(_CALIBRATION if study.standards else ()),
             *(("eye", *_CELLS) if mapping else ()),
-            *(["uv_proxy"] if mapping and mapping.uv else []),
+            *(["uv_proxy"] if mapping and mapping.judges_uv else []),
             *(_PAIR if study.pairs else ()),
         ]
         self.regions = [*_REGION, *colour, *(f"relative_{receptor}" for receptor in receptors)]

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import cv2
 from filelock import FileLock, Timeout
 
 from phenolens.errors import OutputError
-from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.atomic import DRAFTS, write_atomically
 from phenolens_services.io.corrections import CORRECTIONS, Corrections
 from phenolens_services.io.photos import Pixels
 from phenolens_services.io.photos.folders import ORIGIN, OWN_FOLDER
@@ -36,6 +37,11 @@ class OutputFolder:
     @property
     def journal(self) -> Path:
         return self.root / OWN_FOLDER / "journal.sqlite"
+
+    @property
+    def scratch(self) -> Path:
+        """For files that mean nothing once their run has ended."""
+        return self.root / OWN_FOLDER / "scratch"
 
     @property
     def corrections(self) -> Corrections:
@@ -114,6 +120,7 @@ class OutputFolder:
         own.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(own / "lock", blocking=False):
+                self._sweep()
                 write_atomically(root / ORIGIN, os.fsencode(source))
                 yield
         except Timeout:
@@ -121,6 +128,15 @@ class OutputFolder:
                 f"{self.root}: another run or a review is using it. End that, or choose another "
                 "folder."
             ) from None
+
+    def _sweep(self) -> None:
+        """Remove what a killed run was writing."""
+        drafts = [self.root.glob(DRAFTS)]
+        drafts += [
+            (self.root / name).rglob(DRAFTS) for name in (MASKS, OVERLAYS, CONES, OWN_FOLDER)
+        ]
+        for draft in chain(*drafts):
+            draft.unlink()
 
 
 def write_jpeg(path: Path, pixels: Pixels) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from phenolens.results import Provenance
+from phenolens.plan import Plan
 from phenolens_services.batch import table
 from phenolens_services.batch.columns import StudyColumns, region_rows
 from phenolens_services.batch.doubt import Doubts
@@ -14,7 +14,6 @@ from phenolens_services.batch.output import COLOURS, EMBEDDINGS, MEANS, TABLE, O
 from phenolens_services.batch.specimens import Specimens, mean_rows
 from phenolens_services.batch.study import Study
 from phenolens_services.batch.table import Row
-from phenolens_services.colour.mapping import ConeMapping
 from phenolens_services.io.corrections import Scheme
 
 Rows = Callable[[], Iterator[Row]]
@@ -25,18 +24,11 @@ class Tables:
     """The tables of one study."""
 
     def __init__(
-        self,
-        folder: OutputFolder,
-        study: Study,
-        provenance: Provenance,
-        specimens: Specimens,
-        mapping: ConeMapping | None,
-        *,
-        embeds: bool,
+        self, folder: OutputFolder, study: Study, plan: Plan, specimens: Specimens
     ) -> None:
-        self._folder, self._study, self._specimens, self._embeds = folder, study, specimens, embeds
-        self._has_pose = any(model.task == "pose" for model in provenance.models)
-        self._added = StudyColumns(study, mapping)
+        self._folder, self._study, self._specimens = folder, study, specimens
+        self._embeds, self._has_pose = plan.embeds, bool(plan.points)
+        self._added = StudyColumns(study, plan.mapping)
 
     @contextmanager
     def growing(self, scheme: Scheme, done: Iterable[Row]) -> Iterator[Callable[[Row], None]]:

@@ -3,12 +3,12 @@
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
+from phenolens.plan import Machine
 from phenolens.results import Provenance
 from phenolens.vision import VisualRecord
 from phenolens_services.batch.study import Study
-from phenolens_services.runtime.machine import Machine, describe_machine
 
 
 class RunRecord(BaseModel):
@@ -31,4 +31,7 @@ class RunRecord(BaseModel):
     settings: Study
     provenance: Provenance
     visual_model: VisualRecord | None = None
-    machine: Machine = Field(default_factory=describe_machine)
+    place: str = "local"
+    """Or the address of the server or cluster that measured."""
+    machine: Machine
+    """The one there. Of a cluster's workers, the first."""

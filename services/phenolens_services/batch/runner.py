@@ -14,6 +14,7 @@ from pathlib import Path
 from phenolens.errors import InputError, OutputError
 from phenolens.options import Options
 from phenolens.uploads import printable
+from phenolens_services.batch.crews import Crew
 from phenolens_services.batch.jobs import Job, plan_jobs
 from phenolens_services.batch.journal import Journal
 from phenolens_services.batch.output import REPORT, RUN, OutputFolder
@@ -23,12 +24,10 @@ from phenolens_services.batch.report import write_report
 from phenolens_services.batch.specimens import Specimens, read_specimens
 from phenolens_services.batch.study import Study
 from phenolens_services.batch.table import Row
-from phenolens_services.batch.work import Finished, measure_photo, measure_photos
+from phenolens_services.batch.work import Finished, Order
 from phenolens_services.io.atomic import write_atomically
 from phenolens_services.io.corrections import Scheme
 from phenolens_services.io.photos import list_photos
-from phenolens_services.operations.measure import measure_provenance
-from phenolens_services.operations.workbench import Workbench
 
 Progress = Callable[[Iterable[Finished], int], Iterable[Finished]]
 """Passes photos through as they finish, given how many there will be."""
@@ -39,10 +38,10 @@ def _quietly(finished: Iterable[Finished], _total: int) -> Iterable[Finished]:
 
 
 def measure_collection(
-    photos: Path, out: Path, workbench: Workbench, study: Study, *, progress: Progress = _quietly
+    photos: Path, out: Path, crew: Crew, study: Study, *, progress: Progress = _quietly
 ) -> RunRecord:
     """Measure every photo under `photos` that `out` has no current result for."""
-    with Run(photos, out, workbench, study).opened() as run:
+    with Run(photos, out, crew, study).opened() as run:
         return run.complete(progress)
 
 
@@ -51,35 +50,32 @@ class Run:
 
     _journal: Journal
 
-    def __init__(self, photos: Path, out: Path, workbench: Workbench, study: Study) -> None:
-        self.folder, self.workbench, self.study = OutputFolder(out), workbench, study
-        self._photos, listing = photos, list_photos(photos)
+    def __init__(self, photos: Path, out: Path, crew: Crew, study: Study) -> None:
+        self.folder, self._crew, self.study = OutputFolder(out.absolute()), crew, study
+        self._photos, listing = photos, list_photos(photos.absolute())
         if not listing.photos:
             raise InputError(
                 f"{photos}: there is no JPEG, PNG, TIFF, WebP or RAW photo here "
                 f"({listing.ignored.total()} other files). Check the path."
             )
-        workbench.loaded.refuse_idle(study)
-        provenance = measure_provenance(study, workbench.loaded)
-        mapping = loaded.mapping if (loaded := workbench.loaded.mapping(study)) else None
+        plan = crew.plan(study.options)
+        self._order = Order(self.folder, study.options, plan.provenance)
         self.jobs = {job.name: job for job in plan_jobs(listing.photos, study.pairs)}
         measurable = {name: job.files[name] for name, job in self.jobs.items() if not job.fault}
         specimens = (
             read_specimens(study.specimens, measurable) if study.specimens else Specimens([], {})
         )
-        embeds = bool(workbench.loaded.for_phenotype(study))
-        self._tables = Tables(self.folder, study, provenance, specimens, mapping, embeds=embeds)
-        mask, pose = workbench.loaded.trained_mask(study), workbench.loaded.pose(study)
-        self.predicted = Scheme(
-            classes=mask.info.names if mask else (), points=pose.info.names if pose else ()
-        )
+        self._tables = Tables(self.folder, study, plan, specimens)
+        self.predicted = Scheme(classes=plan.classes, points=plan.points)
         self.record = RunRecord(
             photos=printable(str(photos.resolve())),
-            model_folders=workbench.model_folders,
+            model_folders=crew.model_folders,
             started=datetime.now(UTC),
             settings=study,
-            provenance=provenance,
-            visual_model=mapping.visual_model if mapping else None,
+            provenance=plan.provenance,
+            visual_model=plan.mapping.visual_model if plan.mapping else None,
+            place=crew.place,
+            machine=plan.machine,
             found=len(self.jobs),
             reused=0,
             ignored=listing.ignored,
@@ -124,7 +120,7 @@ class Run:
         self._write_record(scheme)
         with (
             self._tables.growing(scheme, self._journal.rows(done)) as append,
-            closing(measure_photos(to_do, self.folder, self.workbench, self.study)) as finished,
+            closing(self._crew.measure(to_do, self._order)) as finished,
         ):
             self._journal.forget([job.name for job in to_do])
             for job, stamp, row in progress(finished, len(to_do)):
@@ -138,7 +134,8 @@ class Run:
         """Measure one photo again if it or its correction has changed, and say if it had."""
         if self._is_done(job := self._reviewed(name, revision, self.scheme())):
             return False
-        self._journal.record(*measure_photo(job, self.folder, self.workbench, self.study))
+        for finished in self._crew.measure([job], self._order):
+            self._journal.record(*finished)
         return True
 
     def row(self, name: str) -> Row:

@@ -21,6 +21,11 @@ class Study(Options):
     specimens: Path | None = None
     """A table of each photo's species, sex and view."""
 
+    @property
+    def options(self) -> Options:
+        """The part that applies to each photo."""
+        return Options(**{name: getattr(self, name) for name in Options.model_fields})
+
 
 def read_study(path: Path | None, overrides: dict[str, Any]) -> Study:
     """Combine a study file, if there is one, with options that take precedence over it."""

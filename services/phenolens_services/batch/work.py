@@ -1,18 +1,20 @@
-"""Measuring photos several at a time, so that no photo's fault reaches another."""
+"""From a job to its row and pictures, so that no photo's fault reaches another."""
 
 import logging
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from phenolens.concurrency import map_bounded
-from phenolens.errors import InputError, PhenolensError
+from phenolens.contract import Upload
+from phenolens.errors import InputError, ModelError, PhenolensError
 from phenolens.measurement import Measurement
 from phenolens.options import Options
-from phenolens.results import points_of
+from phenolens.results import Provenance, points_of
 from phenolens.uploads import read_upload
 from phenolens_services.batch.jobs import Job
 from phenolens_services.batch.output import OutputFolder, write_jpeg
@@ -23,16 +25,21 @@ from phenolens_services.io.masks import encode_mask
 from phenolens_services.io.overlay import Overlay
 from phenolens_services.io.photos import Photo, Pixels
 from phenolens_services.operations.corrected import NOTHING, Given
-from phenolens_services.operations.measure import measure
-from phenolens_services.operations.workbench import Workbench
-from phenolens_services.runtime.cpu import usable_cores
 from phenolens_services.runtime.store import MAPPING_TASK
 
 _log = logging.getLogger(__name__)
 
-_MOST_THREADS = 8
 _OFF_SPECIMEN = 0.03  # of its length
 _LONGEST_NAME = 248  # bytes: file systems allow 255, and a picture's name adds up to seven
+
+
+@dataclass(frozen=True)
+class Order:
+    """What is the same for every photo of a run."""
+
+    folder: OutputFolder
+    options: Options
+    provenance: Provenance
 
 
 class Finished(NamedTuple):
@@ -43,42 +50,55 @@ class Finished(NamedTuple):
     row: Row
 
 
-def measure_photos(
-    jobs: list[Job], folder: OutputFolder, workbench: Workbench, options: Options
+class Instrument(Protocol):
+    """What reads and measures one photo or pair."""
+
+    def read(self, files: Sequence[Upload], options: Options, /) -> Photo: ...
+
+    def examine(
+        self, photo: Photo, files: Sequence[Upload], options: Options, given: Given, /
+    ) -> Measurement: ...
+
+
+def measure_in_threads(
+    jobs: Iterable[Job], order: Order, instrument: Instrument, threads: int
 ) -> Generator[Finished]:
     """Run `measure_photo` on each job."""
-    finish = partial(measure_photo, folder=folder, workbench=workbench, options=options)
-    # More threads than cores, so that the engine never waits for a decoder.
-    threads = min(usable_cores() + 1, _MOST_THREADS)
+    finish = partial(measure_photo, order=order, instrument=instrument)
     with ThreadPoolExecutor(threads) as pool:
         yield from map_bounded(pool, finish, jobs, 2 * threads)
 
 
-def measure_photo(
-    job: Job, folder: OutputFolder, workbench: Workbench, options: Options
-) -> Finished:
+def measure_photo(job: Job, order: Order, instrument: Instrument) -> Finished:
     """Measure a photo and write its pictures. Only a model's or the disk's fault is raised."""
     stamp = job.stamp()
-    folder.remove_pictures(job.name)
+    order.folder.remove_pictures(job.name)
     try:
-        return Finished(job, stamp, _measure_job(job, folder, workbench, options))
+        return Finished(job, stamp, _measure_job(job, order, instrument))
     except InputError as error:
-        message = str(error)
+        return fail_photo(job, order, str(error))
     except (PhenolensError, OSError):
         raise
     except Exception as error:
         _log.exception("Phenolens failed on %s", job.name)
-        message = f"Phenolens failed on this photo ({error!r}). Please report it."
-    return Finished(job, stamp, failed_row(job.name, message))
+        return fail_photo(
+            job, order, f"Phenolens failed on this photo ({error!r}). Please report it."
+        )
 
 
-def _measure_job(job: Job, folder: OutputFolder, workbench: Workbench, options: Options) -> Row:
+def fail_photo(job: Job, order: Order, message: str) -> Finished:
+    """Give a photo a failed row, and no pictures."""
+    order.folder.remove_pictures(job.name)
+    return Finished(job, job.stamp(), failed_row(job.name, message))
+
+
+def _measure_job(job: Job, order: Order, instrument: Instrument) -> Row:
     if job.fault:
         raise InputError(job.fault)
     if len(job.name.rpartition("/")[2].encode()) > _LONGEST_NAME:
         raise InputError("the name is too long for its mask to be saved. Shorten it.")
-    visible, *uv = (read_upload(path, name) for name, path in job.files.items())
-    photo = workbench.read(visible, options, *uv)
+    folder, files = order.folder, [read_upload(path, name) for name, path in job.files.items()]
+    photo = instrument.read(files, order.options)
     doubts = ["it has no UV partner"] if job.lacks_uv else []
     given, cells = NOTHING, dict[str, object]()
     if correction := job.revision and folder.corrections.get(job.revision):
@@ -88,7 +108,12 @@ def _measure_job(job: Job, folder: OutputFolder, workbench: Workbench, options: 
         elif correction.review:
             cells = {"review": "outdated"}
             doubts.append("the photo has changed since its review, so that was not used")
-    result = measure(photo, options, workbench.loaded, given)
+    result = instrument.examine(photo, files, order.options, given)
+    if result.provenance != order.provenance:
+        raise ModelError(
+            f"{job.name} was measured with other models, engines or code than the rest of the "
+            "run. Give every server or worker the same ones, then run again."
+        )
     _write_pictures(folder, photo, result)
     cells |= {"pictures": len(folder.pictures(job.name)), "points_off": _points_off(result)}
     return reduce(flagged, doubts, row_of(result) | cells)

@@ -5,16 +5,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-import skimage.data
 from torch import nn
 
 from phenolens_services.export import backbones, pretrained
 from phenolens_services.export.graphs import export_graph, run_eagerly
 from phenolens_services.export.vgg import export_trunk
 from phenolens_services.io.atomic import replacing
-from phenolens_services.runtime.store import GRAPH, TEXTURE_TASK, Manifest, Tensors, seal_model
+from phenolens_services.runtime.store import (
+    GRAPH,
+    TEXTURE_TASK,
+    Manifest,
+    Tensors,
+    seal_model,
+    stand_in_probe,
+)
 
 
 class Recipe(NamedTuple):
@@ -30,15 +35,15 @@ def recipes() -> Iterator[Recipe]:
     """Load each pretrained network."""
     manifest = pretrained.FEATURES
     features = backbones.PatchFeatures(manifest.base_weights[0], manifest.input_size)
-    yield Recipe(manifest, features, _picture_for(manifest), ("features",))
+    yield Recipe(manifest, features, stand_in_probe(manifest), ("features",))
 
     manifest = pretrained.EVIDENCE
     evidence = backbones.LifeEvidence(manifest.base_weights[0])
-    yield Recipe(manifest, evidence, _picture_for(manifest), ("evidence",))
+    yield Recipe(manifest, evidence, stand_in_probe(manifest), ("evidence",))
 
     manifest = pretrained.SAM_ENCODER
     encoder = backbones.SamEncoder(manifest.base_weights[0], manifest.input_size)
-    encoding = Recipe(manifest, encoder, _picture_for(manifest), ("fine", "middle", "coarse"))
+    encoding = Recipe(manifest, encoder, stand_in_probe(manifest), ("fine", "middle", "coarse"))
     yield encoding
 
     manifest = pretrained.SAM_DECODER
@@ -48,10 +53,6 @@ def recipes() -> Iterator[Recipe]:
         "kinds": np.array([2, 3, 1], np.int32),
     }
     yield Recipe(manifest, decoder, prompt, ("masks", "iou"))
-
-
-def _picture_for(manifest: Manifest) -> Tensors:
-    return {"pictures": cv2.resize(skimage.data.cat(), manifest.input_size)[None]}
 
 
 def _export_missing(cache: Path) -> None:

@@ -6,33 +6,22 @@ import os
 import socket
 import sys
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
 from phenolens.errors import InputError
 from phenolens_services.http.guard import is_loopback
 from phenolens_services.http.settings import ServerSettings
-from phenolens_services.operations.workbench import Workbench
 from phenolens_services.settings import disable_usage_reports
-
-_SHORTEST_TOKEN = 16
 
 
 def serve(*, host: str, port: int, models: Sequence[Path]) -> None:
     """Serve until interrupted. Any address but loopback needs a token."""
     settings = ServerSettings.from_environment()
     host = "127.0.0.1" if host == "localhost" else host
-    token = settings.token.get_secret_value() if settings.token else ""
-    if not is_loopback(host) and len(token) < _SHORTEST_TOKEN:
-        raise InputError(
-            f"Other machines could reach {host}. Set PHENOLENS_TOKEN to a secret of at least "
-            f"{_SHORTEST_TOKEN} characters, or leave out --host."
-        )
+    if not is_loopback(host):
+        settings.require_token(f"With --host {host}, other machines could reach the server")
     _check_address(host, port)
-    # A model that cannot be opened stops here with its message, not in a worker that restarts.
     folders = [folder.resolve() for folder in models or settings.models]
-    with closing(Workbench(folders)) as workbench:
-        workbench.models()
     os.environ["PHENOLENS_MODELS"] = json.dumps(list(map(str, folders)))
 
     disable_usage_reports()

@@ -13,16 +13,15 @@ from pydantic import ValidationError
 
 from phenolens._version import __version__
 from phenolens.contract import (
-    NPZ_MEDIA_TYPE,
     OPERATIONS,
     Backend,
     ErrorBody,
     FileField,
     Operation,
     Upload,
-    pack_result,
 )
 from phenolens.errors import InputError, describe_faults
+from phenolens.packing import NPZ_MEDIA_TYPE, RUNS, pack_result
 from phenolens.results import ModelInfo
 from phenolens_services.http.errors import translate_errors
 from phenolens_services.runtime.cpu import usable_cores
@@ -73,7 +72,7 @@ def _endpoint(
             files = {field: _read(field, sent[field.name]) for field in operation.files}
             result = workbench.run(operation, files, parsed)
             if NPZ_MEDIA_TYPE in accept:
-                return Response(pack_result(result), media_type=NPZ_MEDIA_TYPE)
+                return Response(pack_result(result, runs=RUNS in accept), media_type=NPZ_MEDIA_TYPE)
             return Response(result.model_dump_json(), media_type="application/json")
 
         return await to_thread.run_sync(answer, limiter=running)

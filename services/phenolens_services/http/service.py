@@ -9,9 +9,13 @@ from phenolens_services.settings import disable_usage_reports
 
 disable_usage_reports()
 
+import sys
+from contextlib import closing
+
 import bentoml
 
 from phenolens.contract import API_PREFIX
+from phenolens.errors import PhenolensError
 from phenolens_services.http.guard import Guard
 from phenolens_services.http.routes import create_app
 from phenolens_services.http.settings import ServerSettings
@@ -28,6 +32,18 @@ _SETTINGS = ServerSettings.from_environment()
 @bentoml.asgi_app(create_app(lambda: bentoml.get_current_service().workbench), path=API_PREFIX)
 class Phenolens:
     """Turns photos of organisms into measurements."""
+
+    @bentoml.on_deployment  # type: ignore[untyped-decorator]
+    @staticmethod
+    def check() -> None:
+        """Stop with a message here, and not in a worker that would be restarted for ever."""
+        try:
+            if _SETTINGS.token_required:
+                _SETTINGS.require_token("This server needs a token")
+            with closing(Workbench(_SETTINGS.models)) as workbench:
+                workbench.models()
+        except PhenolensError as error:
+            sys.exit(f"Error: {error}")
 
     def __init__(self) -> None:
         leave_cores_to_engines()

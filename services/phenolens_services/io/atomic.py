@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DRAFTS = f".{'[0-9a-f]' * 32}.part"
+"""Matches what a killed process may leave."""
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -17,6 +20,9 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         if draft.is_dir():
             shutil.rmtree(path, ignore_errors=True)
+        else:
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         if draft.is_dir():
@@ -26,7 +32,5 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_atomically(path: Path, content: bytes | memoryview | str) -> None:
     """Replace a file, once the new content is on the disk. Text is written as UTF-8."""
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        os.fsync(file.fileno())
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -12,7 +12,7 @@ from phenolens_services.io.resizing import resize, scaled
 
 Colour = tuple[int, int, int]
 
-_LONG_SIDE = 900
+LONG_SIDE = 900
 _CLASS_COLOURS = ((0, 229, 255), (255, 64, 160), (255, 214, 0), (170, 120, 255), (255, 128, 32))
 _POINT_COLOUR = (255, 64, 160)
 _SOUND_COLOUR, _FAULT_COLOUR = (30, 190, 90), (255, 80, 40)
@@ -22,7 +22,7 @@ class Overlay:
     """A small copy of a photo, to draw on in the photo's own coordinates."""
 
     def __init__(self, picture: Pixels, photo_size: tuple[int, int]) -> None:
-        self._scale = _LONG_SIDE / max(photo_size)
+        self._scale = LONG_SIDE / max(photo_size)
         self.pixels = resize(picture, scaled(photo_size, self._scale))
 
     def outline(self, mask: NDArray[np.uint8], colours: Sequence[Colour] = _CLASS_COLOURS) -> Self:

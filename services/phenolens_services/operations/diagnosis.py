@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from phenolens._version import __version__
+from phenolens.plan import Machine
 from phenolens_services.export.pretrained import (
     PRETRAINED,
     TEXTURE,
@@ -12,7 +13,7 @@ from phenolens_services.export.pretrained import (
     fetch_pretrained,
     fetch_texture,
 )
-from phenolens_services.runtime.machine import Machine, describe_machine
+from phenolens_services.runtime.machine import describe_machine
 from phenolens_services.runtime.network import Network
 from phenolens_services.runtime.store import Manifest
 from phenolens_services.runtime.tensorrt.engine import describe_gpu
@@ -44,8 +45,8 @@ def diagnose(*, fetch: bool) -> Diagnosis:
     """Describe the installation. Nothing is downloaded unless `fetch` is set."""
     settings = Settings.from_environment()
     if fetch:
-        fetch_pretrained(settings.cache)
-        fetch_texture(settings.cache)
+        fetch_pretrained(settings.pretrained_cache)
+        fetch_texture(settings.pretrained_cache)
     return Diagnosis(
         phenolens=__version__,
         device=describe_machine(),
@@ -56,7 +57,7 @@ def diagnose(*, fetch: bool) -> Diagnosis:
 
 
 def _state_of(manifest: Manifest, settings: Settings) -> ModelState:
-    if (model := cached(manifest, settings.cache)) is None:
+    if (model := cached(manifest, settings.pretrained_cache)) is None:
         return ModelState(name=manifest.name)
     info = Network(model, settings).info
     return ModelState(

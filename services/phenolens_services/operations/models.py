@@ -1,5 +1,6 @@
 """The models that a workbench holds, and which of them answer a request."""
 
+import platform
 import threading
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,11 +8,11 @@ from typing import TypeVar
 
 from phenolens.errors import InputError, ModelError
 from phenolens.options import Options
-from phenolens.results import ModelInfo
+from phenolens.results import ModelInfo, Provenance
 from phenolens_services.colour.mapping import load_mapping
 from phenolens_services.export.pretrained import fetch_pretrained, fetch_texture
 from phenolens_services.operations.common import Loaded
-from phenolens_services.runtime.network import Network
+from phenolens_services.runtime.network import Network, engine_of
 from phenolens_services.runtime.store import (
     EMBEDDING_TASK,
     MAPPING_TASK,
@@ -46,28 +47,25 @@ class LoadedMapping:
 class Models:
     """Trained models, opened at once, and the pretrained ones, opened when first needed."""
 
-    def __init__(self, folders: Iterable[Path], settings: Settings) -> None:
+    def __init__(
+        self, folders: Iterable[Path], settings: Settings, like: Provenance | None = None
+    ) -> None:
         self._settings = settings
+        self._earlier = {info.version: info for info in like.models} if like else {}
         self._opening = threading.Lock()
         self._pretrained: PretrainedSegmenter | None = None
         self._trunk: Network | None = None
-        models = {
-            model.version: _usable(model) for folder in folders for model in open_models(folder)
-        }
         self._trained: list[Loaded] = [
-            LoadedMapping(model)
-            if model.manifest.task == MAPPING_TASK
-            else Network(model, settings)
-            for model in models.values()
+            LoadedMapping(model) if model.manifest.task == MAPPING_TASK else self._network(model)
+            for model in open_trained(folders)
         ]
 
     @property
     def pretrained(self) -> PretrainedSegmenter:
         with self._opening:
             if self._pretrained is None:
-                models = fetch_pretrained(self._settings.cache)
-                networks = (Network(model, self._settings) for model in models)
-                self._pretrained = PretrainedSegmenter(*networks)
+                models = fetch_pretrained(self._settings.pretrained_cache)
+                self._pretrained = PretrainedSegmenter(*map(self._network, models))
             return self._pretrained
 
     def trained_mask(self, options: Options) -> Network | None:
@@ -113,7 +111,7 @@ class Models:
             return trained
         with self._opening:
             if self._trunk is None:
-                self._trunk = Network(fetch_texture(self._settings.cache), self._settings)
+                self._trunk = self._network(fetch_texture(self._settings.pretrained_cache))
             return self._trunk
 
     def mapping(self, options: Options) -> LoadedMapping | None:
@@ -163,6 +161,18 @@ class Models:
                 "`standards` in the study. Leave it out."
             )
 
+    def _network(self, model: Model) -> Network:
+        if not (earlier := self._earlier.get(model.version)):
+            return Network(model, self._settings)
+        try:
+            return Network(model, self._settings.model_copy(update={"engine": engine_of(earlier)}))
+        except ModelError as error:
+            raise ModelError(
+                f"The rest of the run uses {earlier.engine} in {earlier.precision}, which "
+                f"{platform.node()} cannot run. Use machines of one kind, or measure with "
+                "PHENOLENS_ENGINE=onnxruntime, which runs on all."
+            ) from error
+
     def _trained_embedder(self, options: Options) -> Network | None:
         return self._choose(Network, EMBEDDING_TASK, options)
 
@@ -187,15 +197,18 @@ class Models:
         raise InputError(f"models: {pin} is not loaded. The choices are {choices}.")
 
 
+def open_trained(folders: Iterable[Path]) -> list[Model]:
+    """Open the models in these folders, each once, in order."""
+    models = {model.version: model for folder in folders for model in open_models(folder)}
+    for model in models.values():
+        if model.manifest.task not in _TASKS:
+            raise ModelError(f"{model.folder}: this is not a trained model or a cone mapping.")
+    return list(models.values())
+
+
 def _label(model: Loaded) -> str:
     return f"{model.info.name}@{model.info.version}"
 
 
 def _answers_to(model: Loaded, pin: str) -> bool:
     return pin in (model.info.name, model.info.version, _label(model))
-
-
-def _usable(model: Model) -> Model:
-    if model.manifest.task not in _TASKS:
-        raise ModelError(f"{model.folder}: this is not a trained model or a cone mapping.")
-    return model

@@ -12,15 +12,17 @@ from phenolens import contract
 from phenolens.contract import Files, Operation, ResultT, Upload
 from phenolens.errors import InputError
 from phenolens.options import Options
-from phenolens.results import ModelInfo, Record
+from phenolens.results import ModelInfo, Provenance, Record
 from phenolens_services.io.photos import Photo, ReadOptions
 from phenolens_services.io.photos.isolation import DecoderPool
 from phenolens_services.operations.camouflage import camouflage
+from phenolens_services.operations.corrected import Given
 from phenolens_services.operations.embed import embed
 from phenolens_services.operations.hsi import hsi
 from phenolens_services.operations.landmarks import landmarks
 from phenolens_services.operations.measure import measure
 from phenolens_services.operations.models import Models
+from phenolens_services.operations.plan import plan
 from phenolens_services.operations.recalibrate import recalibrate
 from phenolens_services.operations.saliency import saliency
 from phenolens_services.operations.scene import SceneFiles
@@ -37,13 +39,18 @@ _Handler = Callable[["Workbench", Files, Any], Record]
 
 
 class Workbench:
-    """Models and decoders, ready to run operations. Safe to share between threads."""
+    """Models and decoders, ready to run operations. Safe to share between threads.
 
-    def __init__(self, model_folders: Iterable[Path] = ()) -> None:
+    With `like`, each model that it lists gets the engine that it had then.
+    """
+
+    def __init__(
+        self, model_folders: Iterable[Path] = (), *, like: Provenance | None = None
+    ) -> None:
         self._settings = Settings.from_environment()
         self._decoders = DecoderPool(usable_cores())
         self.model_folders = tuple(folder.absolute() for folder in map(Path, model_folders))
-        self.loaded = Models(self.model_folders, self._settings)
+        self.loaded = Models(self.model_folders, self._settings, like)
 
     def run(self, operation: Operation[ResultT], files: Files, options: BaseModel) -> ResultT:
         if not isinstance(options, operation.options):
@@ -97,6 +104,12 @@ def _on_photo(operation: Callable[[Photo, Options, Models], Record]) -> _Handler
     return handle
 
 
+def _measure(workbench: Workbench, files: Files, options: Options) -> Record:
+    photo = workbench.read(files[contract.PHOTO][0], options, *files[contract.UV])
+    given = (Given.read(upload, photo.size) for upload in files[contract.GIVEN])
+    return measure(photo, options, workbench.loaded, *given)
+
+
 def _on_scene(operation: Callable[[Workbench, SceneFiles, Any], Record]) -> _Handler:
     return lambda workbench, files, options: operation(workbench, SceneFiles.of(files), options)
 
@@ -112,7 +125,8 @@ _HANDLERS: dict[Operation[Any], _Handler] = {
     contract.SEGMENT: _on_photo(segment),
     contract.LANDMARKS: _on_photo(landmarks),
     contract.EMBED: _on_photo(embed),
-    contract.MEASURE: _on_photo(measure),
+    contract.MEASURE: _measure,
+    contract.PLAN: lambda workbench, _, options: plan(options, workbench.loaded),
     contract.SPECTRA: lambda _, files, options: spectra(files[contract.SPECTRA_FILES], options),
     contract.SALIENCY: _on_scene(saliency),
     contract.CAMOUFLAGE: _on_scene(camouflage),

@@ -16,6 +16,7 @@ from phenolens_services.io.labels.points import MAX_POINTS
 from phenolens_services.io.labels.reading import MAX_CLASSES
 from phenolens_services.io.masks import decode_mask
 from phenolens_services.io.photos import Photo
+from phenolens_services.operations.workbench import Workbench
 from phenolens_services.review.edits import Change, Naming
 from phenolens_services.review.sheet import Sheet
 from phenolens_services.review.updater import Updater
@@ -27,7 +28,8 @@ _OPEN_AT_ONCE = 3
 class Editor:
     """The photos that are open. Every tab shares it."""
 
-    def __init__(self, run: Run, updater: Updater) -> None:
+    def __init__(self, run: Run, updater: Updater, workbench: Workbench) -> None:
+        self._workbench = workbench
         self._run, self._updater, self._store = run, updater, run.folder.corrections
         self._sheets: OrderedDict[str, tuple[str, Sheet]] = OrderedDict()
         self._turn = threading.Lock()
@@ -54,7 +56,7 @@ class Editor:
             if change.edit.kind == "undo":
                 correction, mask = self._earlier(sheet), None
             else:
-                correction, mask = sheet.edited(change.edit, self._run.workbench.loaded)
+                correction, mask = sheet.edited(change.edit, self._workbench.loaded)
             saved = self._store.save(name, correction, replaces=change.revision)
             self._updater.note(name, saved)
             if mask is None:
@@ -90,7 +92,7 @@ class Editor:
         if not sheet or stamp != job.stamp():
             stamp, upload = job.stamp(), read_upload(job.files[name], name)
             options = Options(orientation=self._run.study.orientation)
-            photo = self._run.workbench.read(upload, options, long_side=_SHOWN_SIDE)
+            photo = self._workbench.read(upload, options, long_side=_SHOWN_SIDE)
             sheet = self._compose(name, photo)
         self._sheets[name] = (stamp or "", sheet)
         while len(self._sheets) > _OPEN_AT_ONCE:

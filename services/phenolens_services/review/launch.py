@@ -11,6 +11,8 @@ import uvicorn
 from pydantic import ValidationError
 
 from phenolens.errors import InputError
+from phenolens_services.batch.crews import hire
+from phenolens_services.batch.crews.local import LocalCrew
 from phenolens_services.batch.output import RUN, OutputFolder
 from phenolens_services.batch.record import RunRecord
 from phenolens_services.batch.runner import Progress, Run
@@ -28,20 +30,29 @@ def review(
     *,
     port: int,
     specimens: Path | None,
+    server: str | None,
+    scheduler: str | None,
     progress: Progress,
     ready: Callable[[str], None],
 ) -> None:
     """Bring the results up to date, call `ready` with the address, and serve until stopped."""
     photos, earlier = read_run(out)
+    if earlier.place.startswith("server") and not server:
+        # The address is not taken from the file, as the token would go to whoever wrote that.
+        raise InputError(f"{out}: the {earlier.place} made these results. Name it with --server.")
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(port))
-        workbench = stack.enter_context(closing(Workbench(earlier.model_folders)))
-        run = Run(photos, out, workbench, earlier.settings)
+        crew = hire(
+            earlier.model_folders, server=server, scheduler=scheduler, like=earlier.provenance
+        )
+        run = Run(photos, out, stack.enter_context(closing(crew)), earlier.settings)
         if run.record.provenance.models != earlier.provenance.models:
             raise InputError(
                 f"{out}: the models or their engine have changed since these results. Run "
                 "`phenolens measure` again first. Corrections are kept."
             )
+        workbench = crew.workbench if isinstance(crew, LocalCrew) else Workbench()
+        stack.callback(workbench.close)
         table = specimens or run.study.specimens
         paths = {name: job.files[name] for name, job in run.jobs.items()}
         facts = read_facts(table, paths) if table else {}
@@ -50,11 +61,11 @@ def review(
 
         secret = secrets.token_urlsafe(16)
         grid = Grid(run.jobs, updater.card, facts)
-        app = create_app(run.jobs, grid, Editor(run, updater), updater, secret)
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
+        app = create_app(run.jobs, grid, Editor(run, updater, workbench), updater, secret)
+        page = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
         ready(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{secret}/")
         with suppress(KeyboardInterrupt):
-            server.run([listener])
+            page.run([listener])
 
 
 def read_run(out: Path) -> tuple[Path, RunRecord]:

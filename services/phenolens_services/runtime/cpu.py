@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from phenolens.errors import ModelError
 from phenolens_services.runtime.store import Tensors
-from phenolens_services.settings import disable_usage_reports
+from phenolens_services.settings import Settings, disable_usage_reports
 
 Run = Callable[[Tensors], Tensors]
 """Runs a graph, for one thread at a time. The caller owns the arrays that come back."""
@@ -30,7 +30,8 @@ class Engine:
 
 def usable_cores() -> int:
     """Count the cores that this process may use, which on a cluster is not all of them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(filter(None, (allowed, Settings.from_environment().cores)), default=1)
 
 
 def leave_cores_to_engines() -> None:
@@ -65,6 +66,8 @@ def _load_openvino(graph: Path, *, precision: str) -> Run:
         "INFERENCE_PRECISION_HINT": precision,
         "ENABLE_CPU_PINNING": False,  # decoders share the cores
     }
+    if Settings.from_environment().cores:  # otherwise OpenVINO leaves out hyperthreads
+        config["INFERENCE_NUM_THREADS"] = usable_cores()
     if precision == "bf16":
         # Its fused kernels raise the SAM encoder's error from 1.4% to 16%, and save no time.
         config["SNIPPETS_MODE"] = "DISABLE"

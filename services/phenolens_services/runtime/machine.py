@@ -3,21 +3,10 @@
 import platform
 from importlib.metadata import version
 
-from pydantic import BaseModel
-
+from phenolens.plan import Machine
 from phenolens_services.runtime.cpu import usable_cores
 
 _LIBRARIES = ("numpy", "onnxruntime", "opencv-python-headless", "openvino", "rawpy", "simplejpeg")
-
-
-class Machine(BaseModel):
-    """The device and the libraries that can affect a number."""
-
-    system: str
-    processor: str
-    cores: int
-    python: str
-    libraries: dict[str, str]
 
 
 def describe_machine() -> Machine:

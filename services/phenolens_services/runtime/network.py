@@ -1,8 +1,9 @@
 """A model made ready to run."""
 
 import threading
+from contextlib import nullcontext
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import NDArray
 
@@ -12,9 +13,9 @@ from phenolens_services.runtime.cpu import ENGINES, Engine, Run
 from phenolens_services.runtime.store import Model, Tensors
 from phenolens_services.runtime.tensorrt.engine import gpu_engine
 from phenolens_services.runtime.trials import fastest, trials_of
-from phenolens_services.settings import Settings
+from phenolens_services.settings import EngineName, Settings
 
-# An engine uses every core, so graphs take turns while other threads decode and measure.
+# A CPU engine uses every core, so graphs take turns while other threads decode and measure.
 _TURN = threading.Lock()
 
 
@@ -23,7 +24,9 @@ class Network:
 
     def __init__(self, model: Model, settings: Settings, *, reduced: bool = True) -> None:
         self.model, self._settings = model, settings
-        self._engine = gpu_engine(model, settings) or _cpu_engine(model, settings, reduced=reduced)
+        on_gpu = gpu_engine(model, settings)
+        self._engine = on_gpu or _cpu_engine(model, settings, reduced=reduced)
+        self._turn = nullcontext() if on_gpu else _TURN
         self._run: Run | None = None
         self.info = ModelInfo(
             name=model.manifest.name,
@@ -46,9 +49,15 @@ class Network:
         return Network(self.model, self._settings, reduced=False)
 
     def __call__(self, **inputs: NDArray[Any]) -> Tensors:
-        with _TURN:
+        with self._turn:
             self._run = self._run or self._engine.load(self.model.graph)
             return self._run(inputs)
+
+
+def engine_of(info: ModelInfo) -> EngineName:
+    """Give the setting that runs a model as it was run before."""
+    names = {(engine.library, engine.precision): name for name, engine in ENGINES.items()}
+    return cast(EngineName, names.get((info.engine, info.precision), "tensorrt"))
 
 
 def _cpu_engine(model: Model, settings: Settings, *, reduced: bool) -> Engine:

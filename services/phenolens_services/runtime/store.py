@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -103,7 +104,8 @@ class Model:
                 raise ModelError(f"{folder}: a later Phenolens made this model. Upgrade to use it.")
             manifest = Manifest.model_validate(fields)
             needed = (MAPPING,) if manifest.task == MAPPING_TASK else (GRAPH, PROBE)
-            for name in {*needed, *manifest.files}:
+            withheld = {PROBE} if manifest.training and not (folder / PROBE).exists() else set()
+            for name in {*needed, *manifest.files} - withheld:
                 if hash_file(folder / name) != manifest.files[name]:
                     raise ValueError(f"{name} has changed")
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -118,10 +120,27 @@ class Model:
     def graph(self) -> Path:
         return self.folder / GRAPH
 
+    @property
+    def label(self) -> str:
+        return f"{self.manifest.name}@{self.version}"
+
     def probe(self) -> Tensors:
-        """Give a typical input, on which engines are compared."""
+        """Give a typical input, on which engines are compared.
+
+        A trained model's is one of its photos, so it may be withheld when the model is shared.
+        """
+        if not (self.folder / PROBE).exists():
+            return stand_in_probe(self.manifest)
         with np.load(self.folder / PROBE, allow_pickle=False) as archive:
             return dict(archive)
+
+
+def stand_in_probe(manifest: Manifest) -> Tensors:
+    """Give a public photo of an animal, at a model's size."""
+    from skimage.data import cat
+
+    picture = cv2.resize(cat(), manifest.input_size)
+    return {"pictures": np.tile(picture, manifest.channels // 3)[None]}
 
 
 def open_models(folder: Path) -> list[Model]:

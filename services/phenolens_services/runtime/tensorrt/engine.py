@@ -7,6 +7,7 @@ from typing import Any
 from phenolens.errors import ModelError
 from phenolens_services.runtime.cpu import ENGINES, REFERENCE, Engine
 from phenolens_services.runtime.store import GRAPH, Model
+from phenolens_services.runtime.tensorrt.batching import Batcher
 from phenolens_services.runtime.tensorrt.cuda import Gpu
 from phenolens_services.runtime.tensorrt.plans import (
     TARGETS,
@@ -41,7 +42,8 @@ def gpu_engine(model: Model, settings: Settings) -> Engine | None:
             f"{model.manifest.name}: on {gpu.name}, its output differs from the CPU's by "
             f"{error:.1%}, so it will not be used. Set PHENOLENS_ENGINE=cpu."
         )
-    return Engine(trt.__name__, precision, lambda _graph: runner)
+    batcher = Batcher(runner, runner.batch)
+    return Engine(trt.__name__, precision, lambda _graph: batcher)
 
 
 def describe_gpu() -> str:

@@ -16,7 +16,7 @@ class Runner:
     """A `Run` on the GPU. Buffers are reused, and grow to the largest input that has been seen."""
 
     def __init__(self, trt: Any, gpu: Gpu, plan: bytes, batch: int = MAX_BATCH) -> None:
-        self._gpu, self._batch = gpu, batch
+        self._gpu = gpu
         self._runtime = trt.Runtime(logger_of(trt))  # must outlive the engine
         self._engine = _checked(self._runtime.deserialize_cuda_engine(plan), "load the plan")
         self._context = _checked(self._engine.create_execution_context(), "allocate a context")
@@ -28,12 +28,14 @@ class Runner:
             name for name in names if self._engine.get_tensor_mode(name) == trt.TensorIOMode.OUTPUT
         ]
         self._buffers: dict[str, Buffer] = {}
+        batched = "pictures" in names and self._engine.get_tensor_shape("pictures")[0] < 0
+        self.batch = batch if batched else 1
 
     def __call__(self, inputs: Tensors) -> Tensors:
         pictures = inputs.get("pictures")
-        if pictures is None or len(pictures) <= self._batch:
+        if pictures is None or len(pictures) <= self.batch:
             return self._run(inputs)
-        batches = np.split(pictures, range(self._batch, len(pictures), self._batch))
+        batches = np.split(pictures, range(self.batch, len(pictures), self.batch))
         parts = [self._run({"pictures": batch}) for batch in batches]
         return {name: np.concatenate([part[name] for part in parts]) for name in self._outputs}
 
