@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub import constants
 from torch import Tensor, nn
 from transformers import Dinov2Model, ResNetForImageClassification, Sam2Model
 
@@ -17,8 +18,14 @@ _LIVING_CLASSES = [*range(398), *range(936, 958), *range(984, 999)]
 _OTHER_CLASSES = sorted(set(range(1000)) - set(_LIVING_CLASSES))
 
 
+def limit_hub_timeout() -> None:
+    """Keep it to a day. Mirrors set it to years, and past 24 days the hub's client overflows."""
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
+
+
 def load_weights(architecture: Any, weights: BaseWeights) -> Any:
     """Load a transformers model at its pinned revision, never from a pickle."""
+    limit_hub_timeout()
     transformers.logging.set_verbosity_error()  # it lists the classifier's weights as unused
     transformers.logging.disable_progress_bar()
     return architecture.from_pretrained(

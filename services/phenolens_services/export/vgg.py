@@ -10,7 +10,7 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from phenolens.texture import LAYERS
-from phenolens_services.export.backbones import normalise
+from phenolens_services.export.backbones import limit_hub_timeout, normalise
 from phenolens_services.export.graphs import export_graph
 from phenolens_services.io.atomic import replacing
 from phenolens_services.runtime.store import GRAPH, BaseWeights, Manifest, seal_model
@@ -29,6 +29,7 @@ class Trunk(nn.Module):
 
     def __init__(self, weights: BaseWeights) -> None:
         super().__init__()
+        limit_hub_timeout()
         file = hf_hub_download(weights.repository, "model.safetensors", revision=weights.revision)
         self.stages = nn.ModuleList()
         stage = nn.Sequential()
