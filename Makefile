@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint train engines targets dist
+.PHONY: demo test lint train engines targets fuzz dist
 
 demo: $(INSTALLED)
 	$(BIN)/phenolens demo
@@ -32,6 +32,10 @@ data: | $(INSTALLED)
 # Accuracy, speed and memory, on the real photos in $PHENOLENS_TEST_DATA. Fails on a miss.
 targets: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# The parsers and the server's routes, on many more random inputs than `test` tries.
+fuzz: $(INSTALLED)
+	$(BIN)/pytest --hypothesis-profile thorough tests/faults/test_fuzz.py tests/http/test_openapi.py
 
 dist: $(INSTALLED)
 	$(BIN)/python -m build --wheel --outdir dist .

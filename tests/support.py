@@ -4,11 +4,12 @@ import csv
 import io
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import cv2
 import httpx
@@ -79,23 +80,87 @@ def chromium():
 
 
 @contextmanager
-def serving(*arguments, **environment):
-    """Start the real server on loopback, and yield its URL."""
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    command = [*COMMAND, "serve", "--port", str(port), *map(str, arguments)]
+def started(command, **environment):
+    """Yield a process, and end it afterwards."""
     with subprocess.Popen(
-        command, env=os.environ | environment, stdout=subprocess.DEVNULL
-    ) as server:
+        list(map(str, command)),
+        env=os.environ | environment,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as process:
         try:
-            for _ in range(1500):
-                assert server.poll() is None, "the server stopped"
-                try:
-                    if httpx.get(f"{url}/readyz").is_success:
-                        break
-                except httpx.TransportError:
-                    pass
-                time.sleep(0.2)
-            yield url
+            yield process
         finally:
-            server.terminate()
+            kill_group(process)
+
+
+def kill_group(process):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def wait_until(holds, process):
+    deadline = time.monotonic() + 300
+    while not holds():
+        assert process.poll() is None, "the process stopped"
+        assert time.monotonic() < deadline, "it took too long"
+        time.sleep(0.01)
+
+
+@contextmanager
+def server_process(*arguments, port=None, program=(*COMMAND, "serve"), **environment):
+    """Start the real server on loopback, and yield its process and its URL."""
+    port = port or free_port()
+    url = f"http://127.0.0.1:{port}"
+    command = [*program, "--host", "127.0.0.1", "--port", port, *arguments]
+
+    def ready():
+        with suppress(httpx.TransportError):
+            return http.get("/readyz").is_success
+
+    with started(command, **environment) as server:
+        with httpx.Client(base_url=url) as http:
+            wait_until(ready, server)
+        yield server, url
+
+
+@contextmanager
+def serving(*arguments, **options):
+    with server_process(*arguments, **options) as (_, url):
+        yield url
+
+
+@contextmanager
+def dask_cluster(workers, *, pinned=False, **environment):
+    """Start a scheduler and one-thread workers on loopback, and yield the scheduler's address."""
+    dask, port = [sys.executable, "-m", "dask"], free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    environment |= {"DASK_LOGGING__DISTRIBUTED": "error"}
+    with ExitStack() as stack:
+        stack.enter_context(started([*dask, "scheduler", "--port", port, *private], **environment))
+        for index in range(workers):
+            pin = ["taskset", "-c", sorted(os.sched_getaffinity(0))[index]] if pinned else []
+            command = [*pin, *dask, "worker", address, "--nthreads", 1, *private]
+            stack.enter_context(started(command, **environment))
+        yield address
+
+
+def write_blobs(folder, count, width=300):
+    """Make a folder of photos that all differ."""
+    folder.mkdir()
+    for index in range(count):
+        (folder / f"{index:03}.jpg").write_bytes(encode(blob(width + 4 * index, 200), "JPEG"))
+    return folder
+
+
+def rows_so_far(out):
+    table = out / "measurements.csv"
+    return table.read_bytes().count(b"\n") - 1 if table.exists() else 0
+
+
+def results_in(out):
+    """Give all that a run leaves which does not depend on when or where it ran."""
+    files = [out / "measurements.csv", *out.glob("masks/**/*")]
+    return {path.relative_to(out): path.read_bytes() for path in files if path.is_file()}

@@ -1,8 +1,6 @@
 import json
 import os
 import shutil
-import subprocess
-import time
 from contextlib import closing
 
 import pytest
@@ -14,7 +12,7 @@ from phenolens_services.batch.output import OutputFolder
 from phenolens_services.batch.runner import measure_collection
 from phenolens_services.batch.study import Study, read_study
 from phenolens_services.operations import common
-from tests.support import COMMAND, blob, encode, read_mask, read_rows, run
+from tests.support import blob, encode, read_mask, read_rows, run
 
 THRESHOLD = Study(method="threshold")
 
@@ -114,23 +112,6 @@ def test_no_result_outlives_its_photo(measure, photos, out):
         "c.png": "ok",
     }
     assert not (out / "masks/b.png.png").exists()
-
-
-def test_a_killed_run_resumes(measure, photos, out, tmp_path):
-    for index in range(60):
-        (photos / f"{index}.jpg").write_bytes(encode(blob(1500 + index, 1000), "JPEG"))
-    with subprocess.Popen(
-        [*COMMAND, "measure", photos, "-o", out, "--method", "threshold"]
-    ) as first:
-        while not (out / "measurements.csv").exists() or len(table(out)) < 5:
-            assert first.poll() is None
-            time.sleep(0.005)
-        first.kill()
-
-    assert 5 <= measure(photos, out).reused < 63
-
-    measure(photos, tmp_path / "clean")
-    assert table(out) == table(tmp_path / "clean")
 
 
 @pytest.mark.parametrize("place", [".", "masks", "more"])

@@ -26,12 +26,6 @@ PHOTO = {"photo": encode(blob())}
 
 
 @pytest.fixture(scope="module")
-def url():
-    with serving(PHENOLENS_MAX_MEGAPIXELS="4") as url:
-        yield url
-
-
-@pytest.fixture(scope="module")
 def guarded():
     with serving(
         PHENOLENS_TOKEN=TOKEN, PHENOLENS_MAX_QUEUE="2", PHENOLENS_MAX_UPLOAD_MB="1"

@@ -50,6 +50,16 @@ def test_each_engine_runs_a_graph(tmp_path, engine):
     assert network(**PROBE)["y"].tolist() == [[8]]
 
 
+def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path):
+    model = make_model(tmp_path / "a")
+    Network(model, Settings(cache=tmp_path))
+    (record,) = tmp_path.glob("engines/*.json")
+    record.write_text("{}")
+    for cache in (tmp_path, record / "under-a-file"):
+        assert Network(model, Settings(cache=cache))(**PROBE)["y"].tolist() == [[8]]
+    assert "onnxruntime" in record.read_text()
+
+
 def test_a_fast_but_wrong_engine_is_never_used(tmp_path, monkeypatch):
     wrong = cpu.Engine("openvino", "bfloat16", lambda _graph: lambda _inputs: {"y": np.array(9.0)})
     monkeypatch.setitem(cpu.ENGINES, "openvino-bf16", wrong)

@@ -1,4 +1,6 @@
 import gc
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from phenolens_services.runtime.network import Network
 from phenolens_services.runtime.store import GRAPH, Manifest, Model, seal_model
 from phenolens_services.runtime.tensorrt import engine, plans
 from phenolens_services.runtime.tensorrt.cuda import Gpu
+from phenolens_services.runtime.tensorrt.runner import Runner
 from phenolens_services.settings import Settings
 from tests.runtime import stand_ins
 
@@ -53,6 +56,21 @@ def test_a_usable_gpu_is_chosen_and_runs_any_batch(trt, model, settings):
     results = {count: network(pictures=PICTURES[-count:])["y"] for count in (1, 19, 3)}
     for count, result in results.items():
         np.testing.assert_array_equal(result, PICTURES[-count:] / 2)
+
+
+def test_calls_that_arrive_while_the_gpu_is_busy_share_a_batch(trt, model, settings, monkeypatch):
+    def slowly(runner, inputs):
+        sizes.append(len(inputs["pictures"]))
+        time.sleep(0.3 if len(sizes) == 1 else 0)
+        return run(runner, inputs)
+
+    network, sizes, run = Network(model, settings), [], Runner._run
+    monkeypatch.setattr(Runner, "_run", slowly)
+    with ThreadPoolExecutor(20) as pool:
+        calls = [pool.submit(network, pictures=picture[None]) for picture in PICTURES]
+        misshapen = pool.submit(network, pictures=PICTURES[:1, :2])
+    np.testing.assert_array_equal([call.result()["y"][0] for call in calls], PICTURES / 2)
+    assert (max(sizes), sum(sizes), type(misshapen.exception())) == (8, 20, ModelError)
 
 
 def test_buffers_are_reused_and_freed(trt, model, settings):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,11 +16,14 @@ import yaml
 
 from phenolens import Client, InputError, Options
 from phenolens.formats.tps import read_tps
-from phenolens_services.runtime.store import GRAPH_FLOAT16, Model
+from phenolens_services.runtime.store import GRAPH, GRAPH_FLOAT16, MANIFEST, Model
+from phenolens_services.settings import Settings
 from phenolens_training.sample import draw_scene, write_sample
-from tests.support import iou, read_rows, run, serving
+from tests.support import free_port, iou, read_rows, run, serving
 
 ROOT = Path(__file__).parents[2]
+TOKEN = "a-long-enough-secret"
+BENTOML_SERVE = (sys.executable, "-m", "bentoml", "serve")
 QUICK = {"steps": 60, "input_size": [288, 192]}
 ENGINES = ["tensorrt-rtx"] if find_spec("tensorrt_rtx") else []
 
@@ -91,10 +95,46 @@ def test_an_engine_is_built_from_each_model(project):
         assert (project / f"engines/{name}/tensorrt-rtx.plan").stat().st_size > 1e6
 
 
-def test_the_server_answers_with_the_models_and_names_them(project, unseen):
+@pytest.fixture(scope="module")
+def bento(project, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packed") / "bento"
+    (private := project / "models/masks/.env").write_text(TOKEN)
+    built = run("bento", "--model", project, "-o", folder, PHENOLENS_TOKEN=TOKEN)
+    private.unlink()
+    assert built.returncode == 0, built.stderr
+    return folder
+
+
+def test_a_bento_holds_no_photo_and_no_secret(bento):
+    assert {path.name for path in bento.glob("src/trained/*/*")} == {MANIFEST, GRAPH, GRAPH_FLOAT16}
+    small = [path for path in bento.rglob("*") if path.is_file() and path.suffix != ".onnx"]
+    assert not [path for path in small if TOKEN.encode() in path.read_bytes()]
+
+
+def test_the_dockerfile_installs_what_serving_needs_and_drops_root(bento):
+    dockerfile = (bento / "env/docker/Dockerfile").read_text()
+    for line in ("FROM python:", "ARG BENTOML_DO_NOT_TRACK=true", "USER bentoml", "EXPOSE 3000"):
+        assert f"\n{line}" in dockerfile
+    sources = re.findall(r"^COPY --\S+ (\S+)", dockerfile, re.MULTILINE)
+    assert (all((bento / source).exists() for source in sources), sources[-1]) == (True, ".")
+    requirements = (bento / "env/python/requirements.txt").read_text()
+    assert f"numpy=={np.__version__}" in requirements.split()
+    assert not re.search("torch|phenolens|tensorrt|://", requirements)
+
+
+def test_a_bento_does_not_start_without_a_token(bento):
+    command = [*BENTOML_SERVE, bento, "--host", "127.0.0.1", "--port", str(free_port())]
+    refused = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (refused.returncode, "PHENOLENS_TOKEN" in refused.stderr) == (1, True)
+
+
+def test_a_bento_serves_offline_with_the_models_and_names_them(bento, project, unseen, tmp_path):
+    (tmp_path / "engines").symlink_to(Settings().cache / "engines")  # timings, but no models
+    offline = {"PHENOLENS_CACHE": tmp_path, "HF_HUB_CACHE": tmp_path, "HF_HUB_OFFLINE": 1}
+    environment = {name: str(value) for name, value in offline.items()}
     with (
-        serving("--model", project) as url,
-        Client(url) as remote,
+        serving(bento, program=BENTOML_SERVE, PHENOLENS_TOKEN=TOKEN, **environment) as url,
+        Client(url, token=TOKEN) as remote,
         Client(models=[project]) as local,
     ):
         listed = {model.name: model.version for model in remote.models()}

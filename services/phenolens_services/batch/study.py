@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from phenolens.errors import InputError, LimitError, describe_faults
 from phenolens.options import Options
+from phenolens_services.io.documents import parse_yaml
 from phenolens_services.io.photos.pairs import PairNames
 
 _MAX_BYTES = 100_000
@@ -20,6 +20,16 @@ class Study(Options):
     """How visible and UV photos are named, or a table of them."""
     specimens: Path | None = None
     """A table of each photo's species, sex and view."""
+
+    @field_validator("pairs", mode="before")
+    @classmethod
+    def _names_or_table(cls, value: object) -> object:
+        """Report the faults of the form that was meant, and not of both."""
+        if isinstance(value, dict):
+            return PairNames.model_validate(value)
+        if isinstance(value, PairNames | Path | str | None):
+            return value
+        raise ValueError("give the path of a table, or `visible` and `uv` patterns")
 
     @property
     def options(self) -> Options:
@@ -42,9 +52,9 @@ def _read_fields(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise LimitError(f"{path}: a study file has at most {_MAX_BYTES:,} bytes.")
-        fields = yaml.safe_load(path.read_bytes()) or {}
-    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
-        raise InputError(f"{path}: cannot read this as YAML ({error}).") from None
+        fields = parse_yaml(path.read_bytes(), str(path)) or {}
+    except OSError as error:
+        raise InputError(f"{path}: cannot open the file ({error.strerror}).") from None
     if not isinstance(fields, dict):
         raise InputError(f"{path}: expected lines such as `method: auto`.")
     tables = [name for name in ("pairs", "specimens") if isinstance(fields.get(name), str)]

@@ -1,6 +1,9 @@
 """`measurements.csv`: its columns, and results as its rows."""
 
 import csv
+import errno
+import io
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -97,9 +100,17 @@ def write_table(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
 @contextmanager
 def appending(path: Path, columns: list[str]) -> Iterator[Callable[[Row], None]]:
     """Yield a function that adds a row to the table, where readers see it at once."""
-    with path.open("a", newline="", encoding="utf-8", buffering=1) as file:
-        writer = csv.DictWriter(file, columns, extrasaction="ignore")
-        yield lambda row: writer.writerow(_cells(row))
+
+    def append(row: Row) -> None:
+        line = io.StringIO(newline="")
+        csv.DictWriter(line, columns, extrasaction="ignore").writerow(_cells(row))
+        content, end = line.getvalue().encode(), file.tell()
+        if file.write(content) < len(content):
+            file.truncate(end)  # half a row would read as a whole one with other numbers
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with path.open("ab", buffering=0) as file:
+        yield append
 
 
 def _cells(row: Row) -> Row:

@@ -97,8 +97,15 @@ def _fetch(manifests: Sequence[Manifest], cache: Path, group: str, what: str) ->
     if len(models) == len(manifests):
         return models
     disable_usage_reports()
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(cache / "models.lock"):
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(cache / "models.lock").acquire()
+    except OSError as error:
+        raise ModelError(
+            f"{cache}: cannot store {what} there ({error.strerror}). Set PHENOLENS_CACHE to a "
+            "folder that you can write to."
+        ) from None
+    with lock:
         _log.info("Fetching and converting %s. This happens once.", what)
         # In a child, so that torch and its memory never enter a process that measures.
         command = [sys.executable, "-P", "-m", "phenolens_services.export.hub", str(cache), group]

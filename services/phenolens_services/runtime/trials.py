@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import logging
 import math
 import platform
 import timeit
@@ -15,6 +16,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from phenolens_services.io.atomic import write_atomically
 from phenolens_services.runtime.cpu import ENGINES, REFERENCE, usable_cores
 from phenolens_services.runtime.store import Model, Tensors
+
+_log = logging.getLogger(__name__)
 
 TOLERANCES = {"float32": 1e-3, "tf32": 0.05, "float16": 0.05, "bfloat16": 0.05}
 """The greatest `relative_error` that an engine may have, by its precision."""
@@ -38,16 +41,21 @@ _TRIALS = TypeAdapter(dict[str, Trial])
 def trials_of(model: Model, cache: Path) -> dict[str, Trial]:
     """Try every CPU engine on a model, once for each kind of machine and set of libraries."""
     record = cache / "engines" / f"{model.version}-{_machine_key()}.json"
-    with contextlib.suppress(OSError, ValidationError):
-        return _TRIALS.validate_json(record.read_bytes())
-    record.parent.mkdir(parents=True, exist_ok=True)
-    # Processes that start together must agree on the engine, and not spoil each other's timings.
-    with FileLock(record.parent / "trials.lock"):
-        with contextlib.suppress(OSError, ValidationError):
-            return _TRIALS.validate_json(record.read_bytes())
-        trials = _try_engines(model)
-        write_atomically(record, _TRIALS.dump_json(trials, indent=2))
-    return trials
+    if trials := _recorded(record):
+        return trials
+    try:
+        record.parent.mkdir(parents=True, exist_ok=True)
+        # Processes that start together must agree, and not spoil each other's timings.
+        with FileLock(record.parent / "trials.lock"):
+            trials = _recorded(record) or _try_engines(model)
+            write_atomically(record, _TRIALS.dump_json(trials, indent=2))
+    except OSError as error:
+        _log.warning(
+            "%s cannot be written (%s), so engines are timed at each start. Set PHENOLENS_CACHE.",
+            cache,
+            error.strerror,
+        )
+    return trials or _try_engines(model)
 
 
 def fastest(trials: dict[str, Trial]) -> str:
@@ -66,6 +74,13 @@ def relative_error(outputs: Tensors, expected: Tensors) -> float:
         for name, array in expected.items()
     ]
     return float(np.nan_to_num(np.max(errors), nan=np.inf, posinf=np.inf))
+
+
+def _recorded(record: Path) -> dict[str, Trial]:
+    with contextlib.suppress(OSError, ValidationError):
+        if (trials := _TRIALS.validate_json(record.read_bytes())).keys() == ENGINES.keys():
+            return trials
+    return {}
 
 
 def _try_engines(model: Model) -> dict[str, Trial]:

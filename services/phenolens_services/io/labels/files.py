@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from defusedxml import DefusedXmlException, ElementTree
-
 from phenolens.errors import InputError, LimitError
 from phenolens.formats.tables import parse_table, read_bytes, read_text
+from phenolens_services.io.documents import parse_xml
 from phenolens_services.io.labels.entries import Contents, Entry
 from phenolens_services.io.labels.formats import (
     coco,
@@ -39,8 +38,6 @@ def read_file(path: Path, kind: Kind | None) -> Contents:
         raise type(error)(f"{path}: {error}") from error
     except RecursionError as error:
         raise LimitError(f"{path}: the content is nested too deeply. Export it again.") from error
-    except DefusedXmlException as error:
-        raise LimitError(f"{path}: XML entities are not allowed. Export it without.") from error
     except KeyError as error:
         raise InputError(f"{path}: a record lacks {error}. Export the labels again.") from error
     except (
@@ -94,7 +91,7 @@ def _read_json(document: Any, path: Path) -> Contents:
 
 
 def _read_xml(content: bytes) -> Contents:
-    root = ElementTree.fromstring(content.lstrip())
+    root = parse_xml(content.lstrip())
     if root.tag == "annotations":
         return cvat.read(root)
     if root.tag == "dataset":

@@ -8,6 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from phenolens.contract import Upload
 from phenolens.errors import InputError, PhotoError
@@ -45,6 +46,7 @@ def read_photo(upload: Upload, options: ReadOptions) -> Photo:
 
 
 def _decode(upload: Upload, options: ReadOptions) -> Stored:
+    Image.MAX_IMAGE_PIXELS = None  # each decoder applies our limit, which is higher
     content = upload.content
     if not content:
         raise PhotoError("the file is empty. Copy it again.")

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import yaml
 from pydantic import ValidationError
 
 from phenolens.contract import Upload
@@ -13,6 +12,7 @@ from phenolens.errors import InputError, LimitError, describe_faults
 from phenolens.formats.tables import read_bytes
 from phenolens.uploads import printable
 from phenolens.vision import Curve, Eye, Illuminant, LightUnits
+from phenolens_services.io.documents import parse_yaml
 from phenolens_services.io.spectra.model import Spectra
 from phenolens_services.io.spectra.reading import file_name, read_curves, stem
 
@@ -86,10 +86,7 @@ def _curve(spectra: Spectra, index: int) -> Curve:
 def _fields(upload: Upload) -> dict[str, object]:
     if len(upload.content) > _MAX_YAML_BYTES:
         raise LimitError(f"{upload.name}: an eye's file has at most 1 MiB. Give curves as a table.")
-    try:
-        fields = yaml.safe_load(upload.content)
-    except (ValueError, RecursionError, yaml.YAMLError) as error:
-        raise InputError(f"{upload.name}: cannot read this as YAML ({error}).") from None
+    fields = parse_yaml(upload.content, upload.name)
     if not isinstance(fields, dict):
         raise InputError(f"{upload.name}: expected lines such as `receptors:`.")
     return fields
