@@ -10,6 +10,7 @@ from phenolens_services.settings import disable_usage_reports
 SUITES = (
     *("no_labels", "speed", "memory", "install", "trained", "papers", "spectra", "colour"),
     *("camouflage", "texture", "hsi", "embedding", "phylo", "review"),
+    *("interfaces", "load", "scale"),
 )
 
 

@@ -9,7 +9,7 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -136,17 +136,25 @@ def measure(data: Path) -> Iterator[Figure]:
             yield from reference.accuracy(case)
         yield from mixed_model_errors(data)
         yield from _saliency_speed(reference)
-        with _peer_installed():
+        with peer_installed():
             yield from _clutter_speed(reference)
 
 
 @contextmanager
-def _peer_installed() -> Iterator[None]:
+def peer_installed() -> Iterator[None]:
+    """Let `visual_clutter` be imported."""
     with tempfile.TemporaryDirectory() as folder:
         install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
         subprocess.run([*install, "--target", folder, *_PEER], check=True)
         with mock.patch.object(sys, "path", [*sys.path, folder]):
             yield
+
+
+def peer_clutter(path: Path) -> Callable[[], object]:
+    """Give a function that measures both kinds of clutter with the peer."""
+    from visual_clutter import Vlc
+
+    return lambda: (Vlc(str(path)).getClutter_FC(), Vlc(str(path)).getClutter_SE())
 
 
 def _saliency_speed(reference: Reference) -> Iterator[Figure]:

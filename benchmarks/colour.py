@@ -3,7 +3,7 @@
 import itertools
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from benchmarks.figures import Figure, seconds
 from benchmarks.papers_networks import eager_networks
+from benchmarks.sample_models import sample_models
 from benchmarks.speed import command_seconds
 from phenolens import Client, Options, Pair, Standards
 from phenolens.uploads import as_upload
@@ -37,16 +38,16 @@ from phenolens_services.io.photos import list_photos
 from phenolens_services.io.spectra import read_curves, read_illuminant, read_reflectance
 from phenolens_services.runtime.network import Network
 from phenolens_services.vision.observer import Observer
-from phenolens_training.sample import draw_scene, write_pairs, write_sample
+from phenolens_training.sample import draw_scene, write_pairs
 from phenolens_training.sample.dng import Exposure, photograph
 from phenolens_training.sample.ultraviolet import photograph_pair
-from tests.support import read_rows, run, serving
+from tests.support import read_rows, run
 
 _LIBRARIES = {
     "429 real spectra": "camera/natural_spectra_percent.csv",
     "pavo's 69 spectra": "reference/pavo/spectra_percent.csv",
 }
-_PERCENTS = (2, 20, 40, 80, 99)
+PERCENTS = (2, 20, 40, 80, 99)
 _PATCH, _COLUMNS, _MARGIN = 90, 33, 200
 _LARGE = (4948, 3280)
 _TIMED_PAIRS = 60
@@ -65,7 +66,7 @@ def accuracy(data: Path, folder: Path) -> Iterator[Figure]:
     light = read_illuminant(as_upload(data / "camera/illuminant_d65_energy.csv"), "energy")
     save_mapping(fit_to_camera(camera, VisualModel(), illuminant=light), folder / "d7000", "d7000")
     observer = Observer.of(VisualModel(von_kries=True))
-    standards = Standards(reflectance_percent=_PERCENTS)
+    standards = Standards(reflectance_percent=PERCENTS)
     options = Options(method="threshold", standards=standards, cone_image=True)
     with Client(models=[folder / "d7000"]) as client:
         for title, file in _LIBRARIES.items():
@@ -94,7 +95,7 @@ def _board(responses: NDArray[np.float64]) -> tuple[Pair, NDArray[np.intp]]:
     for (left, top), response in zip(corners, responses, strict=True):
         scene[top : top + _PATCH, left : left + _PATCH] = response
     rows, columns = np.indices(scene.shape[:2], np.float32)
-    for index, percent in enumerate(_PERCENTS):
+    for index, percent in enumerate(PERCENTS):
         reach = np.hypot(columns - 680 - 500 * index, rows - 1830)
         scene[reach < 200], scene[reach < 170] = 0.08, percent / 100
     scene *= (1.02 - 0.04 * (columns + rows) / sum(scene.shape[:2]))[..., None]  # uneven light
@@ -110,8 +111,8 @@ def speed(folder: Path) -> Iterator[Figure]:
     """Time a study of large generated pairs, with a mask and a pose model trained on the sample."""
     study = write_pairs(folder / "study", count=1)
     study.write_text(study.read_text().replace("specimens: specimens.csv", ""))
-    models = _train(folder)
-    pairs = [_large_pair(folder / "large", seed) for seed in (41, 42)]
+    models = sample_models()
+    pairs = [large_pair(folder / "large", seed) for seed in (41, 42)]
     arguments = ["--config", study, *(word for model in models for word in ("--model", model))]
 
     one, many = _link(pairs, 1, folder / "one"), _link(pairs, _TIMED_PAIRS, folder / "many")
@@ -121,7 +122,7 @@ def speed(folder: Path) -> Iterator[Figure]:
     start_up = command_seconds(one, *arguments)
     each = (command_seconds(many, *arguments) - start_up) / (_TIMED_PAIRS - 1)
     yield Figure("16 MP pair, command: seconds for each further pair", each)
-    recipe = _papers_recipe_seconds(pairs[0])
+    recipe = seconds(papers_recipe(pairs[0]), repeats=3)
     yield Figure("16 MP pair: seconds by the paper's recipe", recipe)
     yield Figure("16 MP pair: times faster than the paper's recipe", recipe / each, at_least=10)
 
@@ -137,26 +138,9 @@ def speed(folder: Path) -> Iterator[Figure]:
         "16 MP pair alone: times unpacking, outside the networks", outside / unpacking, at_most=4
     )
 
-    options = Options(ruler_tick_mm=1, standards=Standards(reflectance_percent=_PERCENTS))
-    with Client(models=models) as local, serving(*arguments[2:]) as url, Client(url) as remote:
-        for interface, client in {"in process": local, "HTTP": remote}.items():
-            alone = seconds(lambda client=client: client.measure(pairs[0], options))
-            yield Figure(f"16 MP pair, one at a time, {interface}: seconds", alone)
 
-
-def _train(folder: Path) -> list[Path]:
-    """Make the three models. A short schedule changes nothing in their cost."""
-    photos = write_sample(folder / "sample", count=10)
-    quick = ("--set", "train.steps=80", "--set", "evaluate.baselines=false")
-    for task, labels in {"segmentation": "masks", "pose": "landmarks.csv"}.items():
-        labelled = ("--labels", photos.parent / labels)
-        run("train", task, photos, *labelled, "-o", folder / task, *quick).check_returncode()
-    camera = folder / "study/camera.csv"
-    run("mapping", "--camera", camera, "-o", folder / "mapping").check_returncode()
-    return [folder / name for name in ("segmentation", "pose", "mapping")]
-
-
-def _large_pair(folder: Path, seed: int) -> Pair:
+def large_pair(folder: Path, seed: int) -> Pair:
+    """Render a generated scene at 16 megapixels."""
     scene = draw_scene(seed)
     scene = replace(
         scene,
@@ -166,7 +150,7 @@ def _large_pair(folder: Path, seed: int) -> Pair:
     )
     pair = photograph_pair(scene, seed, uv_patch=True)
     folder.mkdir(exist_ok=True)
-    paths = Pair(folder / f"{seed}_Vis.dng", folder / f"{seed}_UV.dng")
+    paths = Pair(folder / f"{seed}_Vis_1.dng", folder / f"{seed}_UV_1.dng")
     paths.visible.write_bytes(pair.visible)
     paths.uv.write_bytes(pair.uv)
     return paths
@@ -180,7 +164,7 @@ def _link(pairs: list[Pair], count: int, folder: Path) -> Path:
     return folder
 
 
-def _papers_recipe_seconds(pair: Pair) -> float:
+def papers_recipe(pair: Pair) -> Callable[[], None]:
     """Demosaic, normalise and map at full size, with 16 terms where the paper has 176."""
     networks = eager_networks()
     products = list(itertools.combinations(range(5), 2))
@@ -198,10 +182,12 @@ def _papers_recipe_seconds(pair: Pair) -> float:
             terms = [np.ones_like(light[0]), *light, *(light[a] * light[b] for a, b in products)]
             _ = weights.T @ np.array(terms)
 
-    return seconds(recipe, repeats=3)
+    return recipe
 
 
-def _seconds_outside_networks(photos: Path, out: Path, models: list[Path], study: Path) -> float:
+def _seconds_outside_networks(
+    photos: Path, out: Path, models: Sequence[Path], study: Path
+) -> float:
     """Time one pair from its files to its row and pictures, less its networks' time."""
     options, call, spent = read_study(study, {}), Network.__call__, []
     jobs = plan_jobs(list_photos(photos).photos, options.pairs)

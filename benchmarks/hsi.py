@@ -5,8 +5,9 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -72,6 +73,14 @@ def _speed(data: Path) -> Iterator[Figure]:
     bits = [c.kl.bits for view in ours().views for c in (view.colour, view.luminance) if c]
     gap = np.abs(np.array(_plain(doubles, eyes, target))[:, 0] - bits).max()
     yield Figure(f"{label}: bits from float64 NumPy's KL", gap, at_most=0.002)
+
+
+def plain_numpy(
+    values: Floats, bands_nm: Sequence[float], target: Mask, options: HsiOptions
+) -> Callable[[], object]:
+    """Give a function that runs the baseline on bands x rows x columns."""
+    eyes = [BandEye.of(eye, np.array(bands_nm, float), min_coverage=0.5) for eye in options.eyes]
+    return partial(_plain, np.ascontiguousarray(np.moveaxis(values, 0, -1), float), eyes, target)
 
 
 def _plain(cube: Floats, eyes: list[BandEye], target: Mask) -> list[tuple[float, float, float]]:

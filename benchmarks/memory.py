@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -15,9 +16,17 @@ from benchmarks.sets import large_jpegs
 from tests.support import COMMAND
 
 
+class Cost(NamedTuple):
+    """Of a command, with the processes that it starts."""
+
+    seconds: float
+    gigabytes: float
+
+
 def measure(data: Path) -> Iterator[Figure]:
     """Compare a run of 50 photos with one of 500."""
-    few, many = (_peak_gigabytes(large_jpegs(data), count) for count in (50, 500))
+    with tempfile.TemporaryDirectory() as folder:
+        few, many = (_peak(large_jpegs(data), count, Path(folder)) for count in (50, 500))
     yield Figure("50 photos: peak GB", few, at_most=3)
     yield Figure("500 photos: peak GB", many, at_most=3)
     yield Figure("500 photos: peak against 50", many / few, at_most=1.1)
@@ -31,17 +40,25 @@ def link_photos(sources: list[Path], count: int, folder: Path) -> Path:
     return folder
 
 
-def _peak_gigabytes(sources: list[Path], count: int) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        photos = link_photos(sources, count, Path(folder, "photos"))
-        command = [*COMMAND, "measure", photos, "-o", Path(folder, "out")]
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        peak = 0
-        while process.poll() is None:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.05)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        return peak / 1e9
+def watch(*arguments: object) -> Cost:
+    """Run `phenolens`."""
+    command, start, peak = [*COMMAND, *map(str, arguments)], time.perf_counter(), 0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        peak = max(peak, family_bytes(process))
+        time.sleep(0.05)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(time.perf_counter() - start, peak / 1e9)
+
+
+def family_bytes(process: psutil.Process) -> int:
+    """Give the resident memory of a process and its descendants, or 0 if one has just ended."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return sum(each.memory_info().rss for each in (process, *process.children(recursive=True)))
+    return 0
+
+
+def _peak(sources: list[Path], count: int, folder: Path) -> float:
+    photos = link_photos(sources, count, folder / str(count))
+    return watch("measure", photos, "-o", folder / f"out-{count}").gigabytes

@@ -10,21 +10,18 @@ import cv2
 import numpy as np
 
 from benchmarks.figures import Figure
-from benchmarks.memory import link_photos
 from benchmarks.sets import large_jpegs, load_set, paths_of
 from phenolens_services.io.labels import read_labels
 from tests.review.test_page import at_rest, on_screen
-from tests.support import blob, chromium, encode, iou, read_mask, read_rows, reviewing, run
+from tests.support import chromium, iou, read_mask, read_rows, reviewing, run
 
 _LABELS = 10
-_ROWS = 30_000
 
 
 def measure(data: Path) -> Iterator[Figure]:
     """Measure each target."""
     with tempfile.TemporaryDirectory() as folder:
         yield from clicks(data, Path(folder, "clicks"))
-        yield from grid(Path(folder, "grid"))
         for name in ("fish", "shells"):
             yield from found_by_doubt(data, name, learn(data, name, Path(folder, name)))
 
@@ -103,16 +100,10 @@ def clicks(data: Path, folder: Path) -> Iterator[Figure]:
     yield Figure("16 MP: further clicks, longest ms", max(times[1:]))
 
 
-def grid(folder: Path) -> Iterator[Figure]:
+def grid(out: Path) -> Iterator[Figure]:
     """Time the grid of a large collection, until its visible thumbnails are drawn."""
-    folder.mkdir()
-    sources = [folder / f"{width}.jpg" for width in range(200, 260)]
-    for source in sources:
-        source.write_bytes(encode(blob(int(source.stem)), "JPEG"))
-    photos = link_photos(sources, _ROWS, folder / "photos")
-    run("measure", photos, "-o", folder / "out", "--method", "threshold").check_returncode()
     start = time.perf_counter()
-    with reviewing(folder / "out") as (_, url), chromium() as browser:
+    with reviewing(out) as (_, url), chromium() as browser:
         yield Figure("30,000 rows: seconds for `review` to start", time.perf_counter() - start)
         page = browser.new_page()
         start = time.perf_counter()

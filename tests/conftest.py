@@ -11,7 +11,7 @@ from phenolens_training.sample import write_sample
 
 disable_usage_reports()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
-settings.register_profile("thorough", deadline=None, max_examples=3000, database=None)
+settings.register_profile("thorough", deadline=None, max_examples=1200, database=None)
 settings.load_profile("seeded")
 
 

@@ -87,7 +87,8 @@ SOUND = {
     "eye": (uploaded(read_eye), "name: a\nreceptors:\n- {name: s, peak_nm: 450}\n"),
     "study": (
         lambda path: read_study(path, {}),
-        "pairs: {visible: '{id}_Vis'}\nbox: [1, 2, 3, 4]\nstandards: {reflectance_percent: [2, 40]}\n",
+        "pairs: {visible: '{id}_Vis'}\nbox: [1, 2, 3, 4]\n"
+        "standards: {reflectance_percent: [2, 40]}\n",
     ),
     "envi": (
         cube,
@@ -149,3 +150,8 @@ def test_damage_is_read_or_explained(path, name):
             read(path)
 
     attempt()
+
+
+def test_a_digit_after_a_quoted_name_does_not_make_it_another_name():
+    with pytest.raises(InputError, match="Cannot read the formula"):
+        Formula.parse("y ~ `a`0 + " + " + ".join("bcdefghijk"))

@@ -49,7 +49,7 @@ class Formula:
         if len(text) > _MAX_CHARACTERS:
             raise LimitError(f"The formula is over {_MAX_CHARACTERS} characters. Shorten it.")
         codes: dict[str, str] = {}
-        coded = _NAME.sub(lambda name: codes.setdefault(name[1] or name[2], f"v{len(codes)}"), text)
+        coded = _NAME.sub(lambda n: codes.setdefault(n[1] or n[2], f"v{len(codes)}") + " ", text)
         coded = " ".join((coded if "~" in coded else f"~{coded}").split())
         if not _GRAMMAR.fullmatch(coded):
             raise InputError(

@@ -50,7 +50,7 @@ class CubeOptions(Setting):
     """Which array is the cube, in a `.mat` or `.npz` file that holds several."""
     band_axis: Literal["first", "last"] | None = None
     """Of an array whose first and last axes are both as long as its list of wavelengths."""
-    saturation: float | None = Field(default=None, gt=0)
+    saturation: float | None = Field(default=None, gt=0, le=1e30)
     """Values from here up are left out. By default, the largest that the file's integers hold."""
 
 
@@ -65,7 +65,7 @@ class ReflectanceOptions(CubeOptions):
     """The standard's, as a fraction."""
     average_lines: bool = False
     """Whether to average a reference's lines even when it has as many as the cube."""
-    scale: float | None = Field(default=None, gt=0)
+    scale: float | None = Field(default=None, ge=1e-12, le=1e12)
     """For a cube that already holds reflectance: the value of a perfect white."""
     bad_bands_nm: Wavelengths = ()
     """Bands to leave out."""

@@ -3,6 +3,7 @@
 These are FastAPI routes, not BentoML's own: those take a URL in place of a file, and fetch it.
 """
 
+import time
 from collections.abc import Callable
 from inspect import Parameter, Signature
 from typing import Any
@@ -70,10 +71,13 @@ def _endpoint(
 
         def answer() -> Response:
             files = {field: _read(field, sent[field.name]) for field in operation.files}
+            start = time.perf_counter()
             result = workbench.run(operation, files, parsed)
+            timing = {"Server-Timing": f"operation;dur={1000 * (time.perf_counter() - start):.1f}"}
             if NPZ_MEDIA_TYPE in accept:
-                return Response(pack_result(result, runs=RUNS in accept), media_type=NPZ_MEDIA_TYPE)
-            return Response(result.model_dump_json(), media_type="application/json")
+                content = pack_result(result, runs=RUNS in accept)
+                return Response(content, headers=timing, media_type=NPZ_MEDIA_TYPE)
+            return Response(result.model_dump_json(), headers=timing, media_type="application/json")
 
         return await to_thread.run_sync(answer, limiter=running)
 

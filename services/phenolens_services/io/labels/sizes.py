@@ -12,6 +12,7 @@ from phenolens.uploads import read_upload
 from phenolens_services.io.labels.model import Size
 from phenolens_services.io.photos import ReadOptions, raw, read_photo, tiff
 from phenolens_services.io.photos.exif import read_tags
+from phenolens_services.io.photos.photo import lift_pillows_limit
 
 
 def photo_size(name: str, path: Path, orientation: Orientation) -> Size:
@@ -37,6 +38,7 @@ def photo_size(name: str, path: Path, orientation: Orientation) -> Size:
 
 def _read_header(path: Path) -> tuple[Size, int] | None:
     """Give the stored size and orientation tag of a JPEG, PNG or TIFF."""
+    lift_pillows_limit()
     with path.open("rb") as file:
         signature = file.read(4)
     if signature.startswith(b"\xff\xd8\xff"):
@@ -45,9 +47,8 @@ def _read_header(path: Path) -> tuple[Size, int] | None:
     if signature == b"\x89PNG":
         with PngImageFile(path) as png:
             # Pillow decodes a whole PNG to look for late EXIF, so ask only if there is some.
-            return png.size, read_tags(
-                png.getexif
-            ).orientation if b"eXIf" in path.read_bytes() else 1
+            tagged = b"eXIf" in path.read_bytes()
+            return png.size, read_tags(png.getexif).orientation if tagged else 1
     if signature in tiff.SIGNATURES and path.suffix.lower() not in raw.SUFFIXES:
         with tifffile.TiffFile(path) as pages:
             page = pages.pages.first

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from phenolens.errors import LimitError
 from phenolens.options import Orientation
@@ -19,6 +20,11 @@ Pixels = NDArray[np.uint8]
 ColourMode = Literal["gray", "rgb", "cmyk"]
 
 _DETAIL_SIDE = 2000
+
+
+def lift_pillows_limit() -> None:
+    """Let Pillow open photos of any size, for callers that check with `ReadOptions.reduction`."""
+    Image.MAX_IMAGE_PIXELS = None
 
 
 @dataclass(frozen=True, kw_only=True)
