@@ -1,6 +1,6 @@
 """The default embedding of the Heliconius photos: time, accuracy, and whether mimics stay close.
 
-The project is kept in the folder that `PHENOLENS_KEEP` names, if that is set.
+The project is kept under the folder that `PHENOLENS_KEEP` names, if that is set.
 """
 
 import json
@@ -25,7 +25,7 @@ _SET = "photos/emb-heliconius-cuthill"
 def measure(data: Path) -> Iterator[Figure]:
     """Train through the command, then embed the held-out photos with the exported model."""
     with tempfile.TemporaryDirectory() as temporary:
-        project = Path(os.environ.get("PHENOLENS_KEEP") or temporary)
+        project = Path(os.environ.get("PHENOLENS_KEEP") or temporary, "embedding")
         if project.exists() and any(project.iterdir()):
             raise RuntimeError(f"{project}: DVC would reuse what is there. Name a new folder.")
         yield from train(data / _SET, project)
