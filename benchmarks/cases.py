@@ -89,7 +89,8 @@ def _scenes(data: Path, folder: Path) -> Iterator[Case]:
         cv2.imwrite(target, cv2.resize(cv2.imread(mask), frame, interpolation=cv2.INTER_NEAREST))
         decode, given = partial(cv2.imread, scene), {"scene": scene, "target": target}
         peer = "visual-clutter", partial(peer_clutter, scene)
-        for method, baseline in {Client.saliency: None, Client.camouflage: peer}.items():
+        small = frame[0] < 1000 or None  # the peer takes minutes on the other
+        for method, baseline in {Client.saliency: None, Client.camouflage: small and peer}.items():
             command = (method.__name__, scene, "--target", target)
             yield Case(f"{command[0]}, {size}", partial(method, **given), command, decode, baseline)
         call = partial(Client.texture, scene=scene, options=TextureOptions(at=(300, 200)))

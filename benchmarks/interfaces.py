@@ -1,6 +1,7 @@
 """Every operation through the command, the in-process client and HTTP."""
 
 import os
+import re
 import statistics
 import tempfile
 import time
@@ -8,6 +9,7 @@ import timeit
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 
@@ -16,10 +18,12 @@ from benchmarks.cases import Call, Case, all_cases
 from benchmarks.figures import Figure
 from benchmarks.sample_models import sample_models
 from phenolens import Client
+from phenolens_services.operations.workbench import Workbench
 from tests.support import run, serving
 
 _ALLOWED_MS, _ALLOWED_MS_A_MEGABYTE = 15, 3
 _SECONDS_A_FIGURE = 2
+_LONG_S = 10  # beside which warming up does not count
 
 
 class _Meter(httpx.HTTPTransport):
@@ -35,7 +39,7 @@ class _Meter(httpx.HTTPTransport):
 
 
 def measure(data: Path) -> Iterator[Figure]:
-    """Time each case whose name holds `PHENOLENS_CASES`; by default, all."""
+    """Time each case whose name matches `PHENOLENS_CASES`; by default, all."""
     models, meter = sample_models(), _Meter()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -45,12 +49,14 @@ def measure(data: Path) -> Iterator[Figure]:
         Client(url, transport=meter) as remote,
     ):
         for case in all_cases(data, Path(folder)):
-            if os.environ.get("PHENOLENS_CASES", "") in case.name:
+            if re.search(os.environ.get("PHENOLENS_CASES", ""), case.name):
                 yield from _time(case, local, remote, meter)
 
 
 def _time(case: Case, local: Client, remote: Client, meter: _Meter) -> Iterator[Figure]:
     own = _milliseconds(partial(case.call, local))
+    with patch.object(Workbench, "run"):
+        reading = _milliseconds(partial(case.call, local))  # which both clients have to do
     yield Figure(f"{case.name}: ms to decode", _milliseconds(case.decode))
     yield Figure(f"{case.name}: ms in process", own)
     if case.baseline:
@@ -68,7 +74,7 @@ def _time(case: Case, local: Client, remote: Client, meter: _Meter) -> Iterator[
     yield Figure(f"{case.name}: ms over HTTP", _milliseconds(over_http))
     yield Figure(
         f"{case.name}: ms that HTTP adds, moving {meter.megabytes:.1f} MB",
-        statistics.median(added[1:]),
+        statistics.median(added[1:] or added) - reading,
         at_most=round(_ALLOWED_MS + _ALLOWED_MS_A_MEGABYTE * meter.megabytes, 1),
     )
     if case.command:
@@ -79,5 +85,7 @@ def _time(case: Case, local: Client, remote: Client, meter: _Meter) -> Iterator[
 
 def _milliseconds(call: Call) -> float:
     """Give the median time of as many calls as fit in a figure's time, after one to warm up."""
-    repeats = min(int(_SECONDS_A_FIGURE / timeit.timeit(call, number=1)) + 1, 15)
+    if (first := timeit.timeit(call, number=1)) > _LONG_S:
+        return 1000 * first
+    repeats = min(int(_SECONDS_A_FIGURE / first) + 1, 15)
     return 1000 * statistics.median(timeit.repeat(call, number=1, repeat=repeats))

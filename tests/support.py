@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import cv2
 import httpx
 import numpy as np
+import psutil
 from PIL import Image
 
 COMMAND = [sys.executable, "-m", "phenolens_cli"]
@@ -86,17 +86,19 @@ def started(command, **environment):
         list(map(str, command)),
         env=os.environ | environment,
         stdout=subprocess.DEVNULL,
-        start_new_session=True,
     ) as process:
         try:
             yield process
         finally:
-            kill_group(process)
+            _kill_family(process)
 
 
-def kill_group(process):
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
+def _kill_family(process):
+    """Kill a process and its descendants."""
+    with suppress(psutil.NoSuchProcess):
+        for each in (process, *psutil.Process(process.pid).children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
     process.wait()
 
 

@@ -1,6 +1,7 @@
 """The parts of calling a server that the blocking and the asynchronous client share."""
 
 import contextlib
+import io
 import os
 import random
 from typing import Any
@@ -39,8 +40,9 @@ def session_settings(url: str, token: str | None, timeout_s: float) -> dict[str,
 def operation_arguments(files: Files, options: BaseModel) -> dict[str, Any]:
     """Give the arguments of the request that runs an operation."""
     return {
+        # As streams, which httpx sends in pieces. It copies whole bytes again at each write.
         "files": [
-            (field.name, (upload.name, upload.content))
+            (field.name, (upload.name, io.BytesIO(upload.content)))
             for field, uploads in files.items()
             for upload in uploads
         ],

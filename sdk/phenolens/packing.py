@@ -49,4 +49,9 @@ def _runs_of(mask: NDArray[Any]) -> dict[str, NDArray[Any]]:
 
 
 def _mask_of(ends: NDArray[Any], values: NDArray[Any], shape: NDArray[Any]) -> NDArray[Any]:
-    return np.repeat(values, np.diff(ends, prepend=0)).reshape(shape)
+    flat = np.zeros(ends[-1], values.dtype)  # which costs nothing until it is written to
+    if len(runs := np.flatnonzero(values)):
+        inner, lengths = slice(runs[0], runs[-1] + 1), np.diff(ends, prepend=0)
+        start = ends[runs[0]] - lengths[runs[0]]
+        flat[start : ends[runs[-1]]] = np.repeat(values[inner], lengths[inner])
+    return flat.reshape(shape)

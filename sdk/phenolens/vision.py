@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from phenolens.options import Setting
 from phenolens.results import Binary, Record
 
 MAX_CURVE_POINTS = 4096
@@ -32,13 +33,7 @@ Samples = Annotated[
 ]
 
 
-class _Setting(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
-    )
-
-
-class Curve(_Setting):
+class Curve(Setting):
     """Values by wavelength, joined by straight lines. Negative values count as zero."""
 
     name: Text = "curve"
@@ -62,7 +57,7 @@ class Illuminant(Curve):
     """Whether the values measure energy (W, µW) or count photons (µmol, quanta)."""
 
 
-class Droplet(_Setting):
+class Droplet(Setting):
     """An oil droplet (Hart and Vorobyev 2005), by its cut-off and either its type or midpoint."""
 
     cut_nm: Wavelength
@@ -79,7 +74,7 @@ class Droplet(_Setting):
         return self
 
 
-class Receptor(_Setting):
+class Receptor(Setting):
     """A photoreceptor, by its pigment's peak or by its sensitivity curve."""
 
     name: ReceptorName
@@ -101,7 +96,7 @@ class Receptor(_Setting):
         return self
 
 
-class Eye(_Setting):
+class Eye(Setting):
     """A set of photoreceptors, and the filters in front of them."""
 
     name: Text = "custom"
@@ -135,7 +130,7 @@ class Eye(_Setting):
         return self
 
 
-class VisualModel(_Setting):
+class VisualModel(Setting):
     """Who is looking, and in what light."""
 
     eye: EyeName | Eye = "avian-uv"

@@ -8,6 +8,7 @@ import subprocess
 from contextlib import closing
 
 import numpy as np
+import psutil
 import pytest
 
 from phenolens import ModelError, OutputError, UnreachableError
@@ -27,7 +28,6 @@ from tests.support import (
     dask_cluster,
     encode,
     free_port,
-    kill_group,
     read_rows,
     results_in,
     rows_so_far,
@@ -95,7 +95,9 @@ def test_a_server_may_restart_and_takes_corrections_and_pairs(photos, expected, 
     out, port = tmp_path / "out", free_port()
     with server_process(port=port) as (server, url), measuring(photos, out, "--server", url) as run:
         wait_until(lambda: rows_so_far(out) >= 3, run)
-        kill_group(server)
+        (worker,) = psutil.Process(server.pid).children()
+        server.kill()
+        wait_until(lambda: not worker.is_running() or worker.status() == "zombie", run)
         assert rows_so_far(out) < 42
         with serving(port=port):
             assert run.wait() == 3

@@ -1,10 +1,16 @@
 import asyncio
 
 import httpx
+import numpy as np
 import pydantic
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
 from phenolens import AsyncClient, BusyError, Client, Options, PhotoError, UnreachableError, _http
+from phenolens.packing import pack_result, unpack_result
+from phenolens.results import Binary, Record
 from tests.support import blob
 
 URL = "http://127.0.0.1:9"
@@ -99,3 +105,13 @@ def test_the_asynchronous_map_is_bounded_and_runs_in_process():
 def test_a_senseless_prompt_is_refused(fields):
     with pytest.raises(pydantic.ValidationError):
         Options(**fields)
+
+
+@given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2), elements=st.integers(0, 2)))
+def test_any_mask_survives_as_runs(mask):
+    class Masked(Record):
+        mask: Binary[np.ndarray]
+
+    for runs in (True, False):
+        arrived = unpack_result(pack_result(Masked(mask=mask), runs=runs), Masked).mask
+        np.testing.assert_array_equal(arrived, mask, strict=True)

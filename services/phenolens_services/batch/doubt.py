@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from phenolens_services.batch.table import Row
 
@@ -90,7 +90,7 @@ def _traits(row: Row) -> Iterator[tuple[str, Any]]:
 
 
 def _outline_oddness(ratios: Floats) -> Floats:
-    return _isolation(_robust(ratios), cdist)
+    return _isolation(_robust(ratios), scipy.spatial.distance.cdist)
 
 
 def _shape_oddness(shapes: Floats) -> Floats:

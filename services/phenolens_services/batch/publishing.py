@@ -1,5 +1,6 @@
 """From the journal's rows to the tables that people open."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -30,14 +31,17 @@ class Tables:
         self._embeds, self._has_pose = plan.embeds, bool(plan.points)
         self._added = StudyColumns(study, plan.mapping)
 
-    @contextmanager
-    def growing(self, scheme: Scheme, done: Iterable[Row]) -> Iterator[Callable[[Row], None]]:
-        """Leave only the rows that are done, and yield a function that adds one."""
+    def clear(self, scheme: Scheme) -> None:
+        """Remove the tables that are written only when a run ends."""
         for name in LANDMARK_FILES:
             self._folder.reserve(name, needed=bool(scheme.points))
         self._folder.reserve(EMBEDDINGS, needed=self._embeds)
         self._folder.reserve(COLOURS, needed=bool(self._study.standards))
         self._folder.reserve(MEANS, needed=bool(self._study.specimens))
+
+    @contextmanager
+    def growing(self, scheme: Scheme, done: Iterable[Row]) -> Iterator[Callable[[Row], None]]:
+        """Leave only the rows that are done, and yield a function that adds one."""
         path, columns = self._folder.root / TABLE, self._columns(scheme)
         table.write_table(path, columns, (self._described(row, scheme) for row in done))
         with table.appending(path, columns) as append:
@@ -49,10 +53,15 @@ class Tables:
         doubts = Doubts(self._described(row, scheme) for row in rows())
         return lambda row: doubts.scored(usual.check(self._described(row, scheme)))
 
-    def write(self, scheme: Scheme, rows: Rows) -> None:
-        """Replace every table."""
-        root = self._folder.root
-        table.write_table(root / TABLE, self._columns(scheme), rows())
+    def write(self, scheme: Scheme, rows: Rows) -> Counter[str]:
+        """Replace every table, and count the rows of each status."""
+
+        def counted(row: Row) -> Row:
+            statuses[row["status"]] += 1
+            return row
+
+        root, statuses = self._folder.root, Counter[str]()
+        table.write_table(root / TABLE, self._columns(scheme), map(counted, rows()))
         if scheme.points:
             for name in LANDMARK_FILES:  # a review may have defined the first points
                 self._folder.claim(name)
@@ -66,6 +75,7 @@ class Tables:
             averaged = averaged or ["area_px", "length_px", "width_px", "perimeter_px"]
             columns = [*groups, "specimens", "photos", "flagged", *averaged]
             table.write_table(root / MEANS, columns, mean_rows(rows(), groups, averaged))
+        return statuses
 
     def _columns(self, scheme: Scheme) -> list[str]:
         return [

@@ -4,7 +4,6 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -118,14 +117,16 @@ class Run:
         self.record.reused = len(done)
         (self.folder.root / REPORT).unlink(missing_ok=True)
         self._write_record(scheme)
-        with (
-            self._tables.growing(scheme, self._journal.rows(done)) as append,
-            closing(self._crew.measure(to_do, self._order)) as finished,
-        ):
-            self._journal.forget([job.name for job in to_do])
-            for job, stamp, row in progress(finished, len(to_do)):
-                self._journal.record(job, stamp, row)
-                append(row)
+        self._tables.clear(scheme)
+        if to_do:
+            with (
+                self._tables.growing(scheme, self._journal.rows(done)) as append,
+                closing(self._crew.measure(to_do, self._order)) as finished,
+            ):
+                self._journal.forget([job.name for job in to_do])
+                for job, stamp, row in progress(finished, len(to_do)):
+                    self._journal.record(job, stamp, row)
+                    append(row)
         self.record.seconds = round(time.monotonic() - clock, 2)
         self.publish()
         return self.record
@@ -154,8 +155,7 @@ class Run:
         def rows() -> Iterator[Row]:
             return map(self.judged, self.jobs)
 
-        self._tables.write(scheme, rows)
-        counts = Counter(row["status"] for row in rows())
+        counts = self._tables.write(scheme, rows)
         self.record.statuses = {status: counts[status] for status in self.record.statuses}
         write_report(self.folder, self.record, rows())
         self._write_record(scheme)

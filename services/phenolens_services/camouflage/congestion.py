@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from phenolens_services.camouflage.lab import Plane
 
@@ -104,7 +104,7 @@ def _pool(plane: Floats, taps: Floats) -> Floats:
     sums = cv2.sepFilter2D(plane, -1, taps, taps, borderType=cv2.BORDER_CONSTANT)
     reach = len(taps) // 2
     for side in (sums, sums.T):
-        inside = ndimage.correlate1d(np.ones(len(side)), taps, mode="constant") / taps.sum()
+        inside = scipy.ndimage.correlate1d(np.ones(len(side)), taps, mode="constant") / taps.sum()
         for end in (np.s_[:reach], np.s_[max(len(side) - reach, reach) :]):
             side[end] /= inside[end, None].astype(sums.dtype)
     return sums

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft
 
 from phenolens_services.camouflage.lab import Plane
 
@@ -38,9 +38,9 @@ def _steerable_bands(planes: Plane) -> Iterator[Plane]:
     Their gains are left out, since the entropy's bins follow each band's range.
     """
     shape = planes.shape[1:]
-    spectra = fft.rfft2(planes, norm="forward")
-    down = 2 * fft.fftfreq(shape[0]).astype(np.float32)[:, None]
-    across = 2 * fft.rfftfreq(shape[1]).astype(np.float32)
+    spectra = scipy.fft.rfft2(planes, norm="forward")
+    down = 2 * scipy.fft.fftfreq(shape[0]).astype(np.float32)[:, None]
+    across = 2 * scipy.fft.rfftfreq(shape[1]).astype(np.float32)
     for scale in range(_SCALES + 1):
         radius = np.maximum(np.hypot(across, down), np.float32(1e-9))
         octaves = np.log2(radius) + scale
@@ -52,11 +52,11 @@ def _steerable_bands(planes: Plane) -> Iterator[Plane]:
             angle = math.pi * turn / _ORIENTATIONS
             along = across * math.cos(angle) + down * math.sin(angle)
             band = spectra * (1j * (ring * along * along * along))
-            yield fft.irfft2(band, shape, norm="forward", overwrite_x=True)
+            yield scipy.fft.irfft2(band, shape, norm="forward", overwrite_x=True)
         shape = (shape[0] + 1) // 2, (shape[1] + 1) // 2
         rows, columns = np.r_[: (shape[0] + 1) // 2, -(shape[0] // 2) : 0], shape[1] // 2 + 1
         spectra, down, across = spectra[:, rows, :columns], down[rows], across[:columns]
-    yield fft.irfft2(spectra, shape, norm="forward")
+    yield scipy.fft.irfft2(spectra, shape, norm="forward")
 
 
 def _entropy(band: Plane, floor: float) -> float:

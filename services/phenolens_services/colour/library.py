@@ -7,8 +7,8 @@ under a surface gloss. Some are mixed, as neighbouring barbs or scales are withi
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy.special import expit
 
 from phenolens.errors import LimitError
 from phenolens_services.io.spectra import Spectra
@@ -141,18 +141,22 @@ def _carotenoid(random: Generator) -> Floats:
 def _long_pass(random: Generator) -> Floats:
     """Flavonoids, ommochromes and the like, which absorb all below some wavelength."""
     edge_nm = random.uniform(340, 430) if random.random() < 0.4 else random.uniform(430, 590)
-    return _between(random, 1, 20) * expit((edge_nm - GRID_NM) / random.uniform(6, 22))
+    return _between(random, 1, 20) * scipy.special.expit(
+        (edge_nm - GRID_NM) / random.uniform(6, 22)
+    )
 
 
 def _pterin(random: Generator) -> Floats:
     """The yellows and oranges that lie under ridges."""
-    return _between(random, 2, 20) * expit((random.uniform(430, 540) - GRID_NM) / 14)
+    return _between(random, 2, 20) * scipy.special.expit((random.uniform(430, 540) - GRID_NM) / 14)
 
 
 def _anthocyanin(random: Generator) -> Floats:
     """A band in the green or yellow, with flavonoids that absorb UV."""
     band = _between(random, 0.3, 8) * _band(random.uniform(510, 600), random.uniform(28, 50))
-    return band + _between(random, 0.2, 10) * expit((random.uniform(340, 400) - GRID_NM) / 12)
+    return band + _between(random, 0.2, 10) * scipy.special.expit(
+        (random.uniform(340, 400) - GRID_NM) / 12
+    )
 
 
 def _tetrapyrrole(random: Generator) -> Floats:

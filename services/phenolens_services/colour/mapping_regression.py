@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.linalg import helmert
 
 from phenolens_services.colour.mapping_terms import (
     MAX_DEGREE,
@@ -69,7 +69,7 @@ def regress(channels: Floats, targets: Floats) -> Polynomial:
 
 
 def _principal_axes(chromaticity: Floats) -> Floats:
-    contrasts = helmert(chromaticity.shape[1])
+    contrasts = scipy.linalg.helmert(chromaticity.shape[1])
     directions = np.linalg.svd(chromaticity @ contrasts.T, full_matrices=False).Vh
     return directions @ contrasts
 

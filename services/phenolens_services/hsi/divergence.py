@@ -6,8 +6,8 @@ the result finite.
 """
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtri, rel_entr, stdtrit
 
 from phenolens.hsi import Divergence
 from phenolens_services.hsi.zones import Sample, Zones
@@ -43,7 +43,7 @@ def divergence(target: Values, surround: Values, zones: Zones, *, bins: int = 32
     apart = np.zeros(len(shares))
     apart[shares.argmin()] = len(surround)
     tiles = max(min(len(own), len(around)), 2)
-    student = stdtrit(tiles - 1, _INTERVAL[-1]) / ndtri(_INTERVAL[-1])
+    student = scipy.special.stdtrit(tiles - 1, _INTERVAL[-1]) / scipy.special.ndtri(_INTERVAL[-1])
     widening = float(student * np.sqrt(tiles / (tiles - 1)))
     return Divergence(
         bits=bits,
@@ -76,4 +76,4 @@ def _histograms(values: Values, edges: Values, sample: Sample) -> NDArray[np.flo
 def _bits(target: Values, surround: Values) -> Floats:
     smoothed = surround + _PSEUDO_COUNT
     shares = (counts / counts.sum(-1, keepdims=True) for counts in (target, smoothed))
-    return np.maximum(rel_entr(*shares).sum(-1), 0) / np.log(2)
+    return np.maximum(scipy.special.rel_entr(*shares).sum(-1), 0) / np.log(2)

@@ -9,7 +9,10 @@ from phenolens_services.settings import disable_usage_reports
 
 disable_usage_reports()
 
+import os
 import sys
+import threading
+import time
 from contextlib import closing
 
 import bentoml
@@ -26,6 +29,14 @@ from phenolens_services.runtime.cpu import leave_cores_to_engines
 # and the decoders' deadline bound a request instead.
 _AN_HOUR = 3600
 _SETTINGS = ServerSettings.from_environment()
+
+
+def _end_with_supervisor() -> None:
+    """Exit if the supervisor is killed. Otherwise this worker would keep its port for ever."""
+    supervisor = os.getppid()
+    while os.getppid() == supervisor:
+        time.sleep(0.05)
+    os._exit(1)
 
 
 @bentoml.service(name="phenolens", workers=1, traffic={"timeout": _AN_HOUR})
@@ -46,6 +57,7 @@ class Phenolens:
             sys.exit(f"Error: {error}")
 
     def __init__(self) -> None:
+        threading.Thread(target=_end_with_supervisor, daemon=True).start()
         leave_cores_to_engines()
         self.workbench = Workbench(_SETTINGS.models)
         self.workbench.loaded.warm_up()

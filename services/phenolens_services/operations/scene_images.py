@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from phenolens.errors import InputError
 from phenolens_services.io.cones import Planes
@@ -140,7 +140,7 @@ def fill_gaps(planes: Planes) -> NDArray[np.bool_]:
         return np.zeros(planes.shape[1:], bool)
     missing = np.asarray(~np.isfinite(planes).all(axis=0))
     if missing.any():
-        nearest = ndimage.distance_transform_edt(
+        nearest = scipy.ndimage.distance_transform_edt(
             missing, return_distances=False, return_indices=True
         )
         planes[:, missing] = planes[:, nearest[0][missing], nearest[1][missing]]

@@ -11,7 +11,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-import scipy.linalg
+import scipy
 from numpy.typing import NDArray
 
 from phenolens_services.io.photos import Pixels

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import map_coordinates
-from scipy.optimize import nnls
 
 from phenolens.texture import LAYERS, Layer
 from phenolens_services.io.photos import Pixels
@@ -83,7 +82,7 @@ def dense_terms(
         known = maps.reshape(len(maps), -1)[:, anchors].astype(np.float64)
         for layer, truth in enumerate(truths[reference]):
             trust = (truth + (1e-3 * truth.mean() or 1)) ** -0.5  # errors grow with the distance
-            shares = nnls((known * trust).T, truth * trust)[0]
+            shares = scipy.optimize.nnls((known * trust).T, truth * trust)[0]
             terms[reference, layer] = np.tensordot(shares.astype(np.float32), maps, 1)
     return terms
 
@@ -116,7 +115,7 @@ def window_maps(
                 for along, start, first in zip(corners, origin, lattice.first, strict=True)
             ]
             for job, found in zip(maps, lattice.terms, strict=True):
-                terms[*job, rows.patches, columns.patches] = map_coordinates(
+                terms[*job, rows.patches, columns.patches] = scipy.ndimage.map_coordinates(
                     found, places, order=1, mode="nearest"
                 )
 

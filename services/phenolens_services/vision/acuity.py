@@ -9,8 +9,8 @@ import math
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import fft
 
 from phenolens.errors import InputError
 
@@ -51,9 +51,9 @@ def _gaussian(image: Image, sigma_px: float) -> Image:
     )
     transfer = np.outer(rows, columns)
     transfer[transfer < 1e-12] = 0  # subnormal numbers are slow
-    cosines = fft.dctn(image, axes=(0, 1))
+    cosines = scipy.fft.dctn(image, axes=(0, 1))
     cosines *= transfer.astype(np.float32)[..., None]
-    return fft.idctn(cosines, axes=(0, 1), overwrite_x=True)
+    return scipy.fft.idctn(cosines, axes=(0, 1), overwrite_x=True)
 
 
 def _require_positive(**values: float) -> None:

@@ -1,8 +1,8 @@
 """The wavelengths that visual models work on, and how other samplings are brought to them."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.interpolate import make_interp_spline
 
 from phenolens.vision import Curve, Illuminant, LightUnits
 
@@ -21,7 +21,7 @@ def measured(wavelengths_nm: ArrayLike) -> NDArray[np.bool_]:
 
 def resample(values: ArrayLike, wavelengths_nm: ArrayLike) -> Floats:
     """Interpolate ... x rising wavelengths linearly to `GRID_NM`, with NaN outside their range."""
-    lines = make_interp_spline(wavelengths_nm, values, k=1, axis=-1)
+    lines = scipy.interpolate.make_interp_spline(wavelengths_nm, values, k=1, axis=-1)
     return np.where(measured(wavelengths_nm), lines(GRID_NM), np.nan)
 
 

@@ -5,9 +5,8 @@ receptors. `noise` is each receptor's Weber fraction. Distances are in just noti
 """
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.linalg import null_space
-from scipy.spatial.distance import pdist, squareform
 
 from phenolens.errors import InputError
 from phenolens_services.vision.catches import Catches
@@ -38,7 +37,7 @@ def opponent_axes(noise: ArrayLike) -> Floats:
     This is `coordinates` as a matrix, less the direction in which nothing varies.
     """
     errors = np.asarray(noise, float)
-    return null_space([1 / errors]).T / errors
+    return scipy.linalg.null_space([1 / errors]).T / errors
 
 
 def chromatic_distance(first: Catches, second: Catches, *, noise: ArrayLike) -> Catches:
@@ -49,7 +48,9 @@ def chromatic_distance(first: Catches, second: Catches, *, noise: ArrayLike) -> 
 
 def chromatic_distances(catches: Catches, *, noise: ArrayLike) -> Floats:
     """Give N x N distances among N x receptors."""
-    return squareform(pdist(coordinates(catches, noise=noise)))
+    return scipy.spatial.distance.squareform(
+        scipy.spatial.distance.pdist(coordinates(catches, noise=noise))
+    )
 
 
 def luminance_distance(first: Catches, second: Catches, *, weber: float) -> Catches:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import ConvexHull
+import scipy
 
 from phenolens_services.vision.catches import Catches
 from phenolens_services.vision.curves import Floats
@@ -53,4 +53,4 @@ def volume(relative: Catches) -> float:
     points = points[np.isfinite(points).all(-1)]
     if len(points) < 4 or np.linalg.matrix_rank(points - points[0], tol=_NEGLIGIBLE) < 3:
         return 0.0
-    return float(ConvexHull(points).volume)
+    return float(scipy.spatial.ConvexHull(points).volume)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import distance_transform_edt
 
 from phenolens.errors import InputError, LimitError
 from phenolens.options import Orientation
@@ -53,7 +53,9 @@ class MaskSet:
             mask[values == value] = numbers[self.meanings[value]]
         if strays := present & self.strays:
             stray = np.isin(values, list(strays))
-            nearest = distance_transform_edt(stray, return_distances=False, return_indices=True)
+            nearest = scipy.ndimage.distance_transform_edt(
+                stray, return_distances=False, return_indices=True
+            )
             mask = mask[tuple(nearest)]
         return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
