@@ -20,6 +20,10 @@ from phenolens.errors import InputError, PhotoError
 from phenolens_services.io.photos.photo import Photo, ReadOptions
 from phenolens_services.io.photos.reading import read_photo
 
+_PIPE_BYTES = 2**18
+# glibc would return each large buffer to the system, and pay for its pages again at the next photo.
+_REUSE_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+
 
 class DecoderPool:
     """Up to `size` decoding processes, started when needed. Safe to share between threads."""
@@ -62,7 +66,11 @@ class DecoderPool:
                 _end(child)
             return child
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pipesize=_PIPE_BYTES,
+            env=os.environ | _REUSE_MEMORY,
         )
 
 
