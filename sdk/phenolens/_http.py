@@ -11,7 +11,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from phenolens.contract import API_PREFIX, ErrorBody, Files
 from phenolens.errors import InputError, PhenolensError, UnreachableError
-from phenolens.packing import NPZ_MEDIA_TYPE, RUNS
+from phenolens.packing import NPZ_MEDIA_TYPE, STREAM_MEDIA_TYPE
 from phenolens.results import ModelInfo
 
 MODEL_LIST = TypeAdapter(list[ModelInfo])
@@ -47,7 +47,7 @@ def operation_arguments(files: Files, options: BaseModel) -> dict[str, Any]:
             for upload in uploads
         ],
         "data": {"options": options.model_dump_json(exclude_defaults=True)},
-        "headers": {"Accept": f"{NPZ_MEDIA_TYPE}; {RUNS}"},
+        "headers": {"Accept": f"{STREAM_MEDIA_TYPE}, {NPZ_MEDIA_TYPE}"},
     }
 
 

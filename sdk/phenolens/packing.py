@@ -1,11 +1,8 @@
-"""Results as npz archives: one member for each array, and the rest as `json`.
-
-Nothing is compressed, which would take longer than sending it on a fast network. A mask can travel
-as runs of equal values instead.
-"""
+"""How a result's arrays travel beside its JSON, which is an array of bytes called `json`."""
 
 import io
 import json
+import zipfile
 from typing import Any
 
 import numpy as np
@@ -15,37 +12,64 @@ from phenolens.contract import ResultT
 from phenolens.results import Record
 
 NPZ_MEDIA_TYPE = "application/x-npz"
-RUNS = "mask=runs"
-"""The parameter of that type that asks for `mask_ends`, `mask_values` and `mask_shape`."""
+"""A compressed archive, which any language can read."""
+STREAM_MEDIA_TYPE = "application/x-phenolens-arrays"
+"""`.npy` files end to end, with their names first and a mask as runs of equal values.
 
-_JSON_MEMBER = "json"
+On a fast network, an archive's compression and checksums take longer than the sending.
+"""
+
+Arrays = dict[str, NDArray[Any]]
+
+_JSON = "json"
+_RUNS = ("mask_ends", "mask_values", "mask_shape")
+_IN_CACHE = 2**18
 
 
-def pack_result(result: Record, *, runs: bool) -> bytes:
-    """Write a result."""
-    arrays = {name: value for name, value in result if isinstance(value, np.ndarray)}
-    if runs and "mask" in arrays:
-        arrays |= _runs_of(arrays.pop("mask"))
-    arrays[_JSON_MEMBER] = np.frombuffer(result.model_dump_json().encode(), np.uint8)
+def pack_npz(result: Record) -> bytes:
+    """Write a result as `NPZ_MEDIA_TYPE`."""
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    # np.savez_compressed has no level; the lowest shrinks a mask 200-fold in a third of the time.
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in _arrays_of(result).items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def pack_stream(result: Record) -> bytes:
+    """Write a result as `STREAM_MEDIA_TYPE`."""
+    arrays, buffer = _arrays_of(result), io.BytesIO()
+    if "mask" in arrays:
+        arrays |= zip(_RUNS, _runs_of(arrays.pop("mask")), strict=True)
+    for array in (np.array(list(arrays)), *arrays.values()):
+        np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()
 
 
 def unpack_result(content: bytes, result_type: type[ResultT]) -> ResultT:
-    """Read what `pack_result` wrote."""
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-        arrays = dict(archive)
-    if "mask_ends" in arrays:
-        arrays["mask"] = _mask_of(*(arrays.pop(f"mask_{n}") for n in ("ends", "values", "shape")))
-    fields = json.loads(arrays.pop(_JSON_MEMBER).tobytes())
+    """Read either form."""
+    first = np.load(stream := io.BytesIO(content))
+    is_stream = isinstance(first, np.ndarray)
+    arrays = {name: np.load(stream) for name in first.tolist()} if is_stream else dict(first)
+    if _RUNS[0] in arrays:
+        arrays["mask"] = _mask_of(*map(arrays.pop, _RUNS))
+    fields = json.loads(arrays.pop(_JSON).tobytes())
     return result_type.model_validate(fields | arrays)
 
 
-def _runs_of(mask: NDArray[Any]) -> dict[str, NDArray[Any]]:
-    flat = mask.ravel()
-    ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]) + 1, flat.size).astype(np.uint32)
-    return {"mask_ends": ends, "mask_values": flat[ends - 1], "mask_shape": np.array(mask.shape)}
+def _arrays_of(result: Record) -> Arrays:
+    arrays = {name: value for name, value in result if isinstance(value, np.ndarray)}
+    return arrays | {_JSON: np.frombuffer(result.model_dump_json().encode(), np.uint8)}
+
+
+def _runs_of(mask: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    flat, changes = mask.ravel(), []
+    for start in range(0, flat.size, _IN_CACHE):
+        piece = flat[start : start + _IN_CACHE + 1]
+        changes.append(np.flatnonzero(piece[1:] != piece[:-1]) + start + 1)
+    ends = np.concatenate([*changes, [flat.size]])
+    return ends, flat[ends - 1], np.array(mask.shape)
 
 
 def _mask_of(ends: NDArray[Any], values: NDArray[Any], shape: NDArray[Any]) -> NDArray[Any]:

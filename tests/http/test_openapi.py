@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from pydantic import ValidationError
 
 from phenolens import InputError, Options, contract, uploads
-from phenolens.packing import pack_result
+from phenolens.packing import pack_stream
 from phenolens_services.operations.workbench import Workbench
 from tests.hsi import cubes
 from tests.support import blob
@@ -84,7 +84,7 @@ def test_any_options_give_a_result_or_a_reason(operation):
             except ValidationError:
                 continue
             with suppress(InputError):
-                pack_result(workbench.run(operation, SOUND_FILES[operation], options), runs=True)
+                pack_stream(workbench.run(operation, SOUND_FILES[operation], options))
 
     with closing(Workbench()) as workbench:
         ask()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from phenolens import AsyncClient, BusyError, Client, Options, PhotoError, UnreachableError, _http
-from phenolens.packing import pack_result, unpack_result
+from phenolens.packing import pack_npz, pack_stream, unpack_result
 from phenolens.results import Binary, Record
 from tests.support import blob
 
@@ -112,6 +112,6 @@ def test_any_mask_survives_as_runs(mask):
     class Masked(Record):
         mask: Binary[np.ndarray]
 
-    for runs in (True, False):
-        arrived = unpack_result(pack_result(Masked(mask=mask), runs=runs), Masked).mask
+    for pack in (pack_npz, pack_stream):
+        arrived = unpack_result(pack(Masked(mask=mask)), Masked).mask
         np.testing.assert_array_equal(arrived, mask, strict=True)

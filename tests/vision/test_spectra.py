@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from phenolens.contract import Upload
 from phenolens.errors import InputError, LimitError, OutputError
-from phenolens.packing import pack_result, unpack_result
+from phenolens.packing import pack_stream, unpack_result
 from phenolens.vision import Illuminant, SpectraColours, SpectraOptions
 from phenolens_cli.spectra import spectra as command
 from phenolens_services.operations.spectra import MAX_COMPARED, spectra
@@ -123,7 +123,7 @@ def test_too_many_pairs_are_refused():
 
 def test_a_result_survives_its_journey():
     colours = spectra([table({"grey": 20, "red": RED})], SpectraOptions())
-    arrived = unpack_result(pack_result(colours, runs=True), SpectraColours)
+    arrived = unpack_result(pack_stream(colours), SpectraColours)
     assert (arrived.spectra, arrived.visual_model) == (colours.spectra, colours.visual_model)
     assert_allclose(arrived.chromatic_jnd, colours.chromatic_jnd)
 

@@ -22,11 +22,12 @@ from phenolens.contract import (
     Upload,
 )
 from phenolens.errors import InputError, describe_faults
-from phenolens.packing import NPZ_MEDIA_TYPE, RUNS, pack_result
+from phenolens.packing import NPZ_MEDIA_TYPE, STREAM_MEDIA_TYPE, pack_npz, pack_stream
 from phenolens.results import ModelInfo
 from phenolens_services.http.errors import translate_errors
 from phenolens_services.runtime.cpu import usable_cores
 
+_PACKERS = {STREAM_MEDIA_TYPE: pack_stream, NPZ_MEDIA_TYPE: pack_npz}
 _RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {
         "description": f"JSON without arrays or, with `Accept: {NPZ_MEDIA_TYPE}`, an npz archive "
@@ -41,7 +42,7 @@ def create_app(backend: Callable[[], Backend]) -> FastAPI:
     """Make the routes, which ask `backend` for the workbench when a request arrives."""
     app = FastAPI(title="Phenolens", version=__version__, docs_url=None, redoc_url=None)
     translate_errors(app)
-    # Requests past these wait as uploads on disk, not as decoded photos in memory.
+    # Requests past these wait as uploads, which are smaller than decoded photos.
     running = CapacityLimiter(usable_cores() + 1)
     for operation in OPERATIONS:
         app.post(
@@ -74,9 +75,9 @@ def _endpoint(
             start = time.perf_counter()
             result = workbench.run(operation, files, parsed)
             timing = {"Server-Timing": f"operation;dur={1000 * (time.perf_counter() - start):.1f}"}
-            if NPZ_MEDIA_TYPE in accept:
-                content = pack_result(result, runs=RUNS in accept)
-                return Response(content, headers=timing, media_type=NPZ_MEDIA_TYPE)
+            for media_type, pack in _PACKERS.items():
+                if media_type in accept:
+                    return Response(pack(result), headers=timing, media_type=media_type)
             return Response(result.model_dump_json(), headers=timing, media_type="application/json")
 
         return await to_thread.run_sync(answer, limiter=running)
