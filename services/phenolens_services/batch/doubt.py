@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 _FEWEST = 8  # photos, for "unlike the rest" to mean anything
 _NEIGHBOUR = 3
 _MOST_COMPARED = 400
-_CHUNK = 2000
+_CHUNK = 250
 _FAULT = 4.0  # in robust standard deviations, as is all evidence here
 _WORTH_SAYING = 1.5
 _RARE = 0.2
@@ -107,7 +107,9 @@ def _isolation(items: Floats, distances: Callable[[Floats, Floats], Floats]) -> 
     """Measure to near neighbours, not to the mean: a collection has several views and species."""
     others = items[:: len(items) // _MOST_COMPARED + 1]
     chunks = np.array_split(items, len(items) // _CHUNK + 1)
-    near = [np.partition(distances(chunk, others), _NEIGHBOUR)[:, _NEIGHBOUR] for chunk in chunks]
+    near = [  # copied, as a view would keep all of a chunk's distances
+        np.partition(distances(chunk, others), _NEIGHBOUR)[:, _NEIGHBOUR].copy() for chunk in chunks
+    ]
     return np.log(np.concatenate(near) + 1e-3)
 
 

@@ -17,7 +17,7 @@ FILE_COLUMNS = ("file", "visible", "file.vis", "vis", "photo", "image", "filenam
 _UV_COLUMNS = ("uv", "uv_file", "file.uv")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Job:
     """The files behind one row of the table."""
 

@@ -25,6 +25,12 @@ CONES = "cones"
 COLOURS = "colours.csv"
 MEANS = "means.csv"
 EMBEDDINGS = "embeddings.csv"
+_MASK, _OVERLAY, _FALSE_COLOUR, _CONE_IMAGE = _PICTURES = (
+    MASKS + "/{}.png",
+    OVERLAYS + "/{}.jpg",
+    OVERLAYS + "/{}.uv.jpg",
+    CONES + "/{}.tif",
+)
 _NAMES = (TABLE, REPORT, RUN, MASKS, OVERLAYS, CONES)
 
 
@@ -53,25 +59,24 @@ class OutputFolder:
         return Path(os.fsdecode(path.read_bytes())) if path.exists() else None
 
     def mask(self, name: str) -> Path:
-        return self.root / MASKS / f"{name}.png"
+        return self.root / _MASK.format(name)
 
     def overlay(self, name: str) -> Path:
-        return self.root / OVERLAYS / f"{name}.jpg"
+        return self.root / _OVERLAY.format(name)
 
     def false_colour(self, name: str) -> Path:
-        return self.root / OVERLAYS / f"{name}.uv.jpg"
+        return self.root / _FALSE_COLOUR.format(name)
 
     def cone_image(self, name: str) -> Path:
-        return self.root / CONES / f"{name}.tif"
+        return self.root / _CONE_IMAGE.format(name)
 
-    def pictures(self, name: str) -> list[Path]:
-        """List those of a photo's pictures that exist."""
-        paths = self.mask(name), self.overlay(name), self.false_colour(name), self.cone_image(name)
-        return [path for path in paths if os.path.lexists(path)]
+    def pictures(self, name: str) -> list[str]:
+        """List those of a photo's pictures that exist, as text: a `Path` takes longer to make."""
+        return list(filter(os.path.lexists, (f"{self.root}/{p.format(name)}" for p in _PICTURES)))
 
     def remove_pictures(self, name: str) -> None:
         for path in self.pictures(name):
-            path.unlink()
+            Path(path).unlink()
 
     def reserve(self, name: str, *, needed: bool) -> None:
         """Clear a file that only some runs write. Someone else's file of that name stays."""

@@ -3,6 +3,7 @@
 These are FastAPI routes, not BentoML's own: those take a URL in place of a file, and fetch it.
 """
 
+import sys
 import time
 from collections.abc import Callable
 from inspect import Parameter, Signature
@@ -11,6 +12,7 @@ from typing import Any
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, File, Form, Header, Response, UploadFile
 from pydantic import ValidationError
+from starlette.formparsers import MultiPartParser
 
 from phenolens._version import __version__
 from phenolens.contract import (
@@ -42,6 +44,8 @@ def create_app(backend: Callable[[], Backend]) -> FastAPI:
     """Make the routes, which ask `backend` for the workbench when a request arrives."""
     app = FastAPI(title="Phenolens", version=__version__, docs_url=None, redoc_url=None)
     translate_errors(app)
+    # The guard bounds uploads. In memory they are neither written to disk nor copied again.
+    MultiPartParser.spool_max_size = sys.maxsize
     # Requests past these wait as uploads, which are smaller than decoded photos.
     running = CapacityLimiter(usable_cores() + 1)
     for operation in OPERATIONS:
@@ -112,4 +116,8 @@ def _signature(operation: Operation[Any]) -> Signature:
 
 def _read(field: FileField, sent: UploadFile | list[UploadFile] | None) -> list[Upload]:
     parts = sent if isinstance(sent, list) else [sent] if sent else []
-    return [Upload(part.filename or field.name, part.file.read()) for part in parts]
+    return [Upload(part.filename or field.name, _content(part.file)) for part in parts]
+
+
+def _content(spooled: Any) -> bytes:
+    return spooled._file.getvalue()  # tempfile documents `_file`; `read` would make a copy

@@ -16,7 +16,6 @@ import time
 from contextlib import closing
 
 import bentoml
-from starlette.formparsers import MultiPartParser
 
 from phenolens.contract import API_PREFIX
 from phenolens.errors import PhenolensError
@@ -60,8 +59,6 @@ class Phenolens:
     def __init__(self) -> None:
         threading.Thread(target=_end_with_supervisor, daemon=True).start()
         leave_cores_to_engines()
-        # The guard bounds uploads, and a detour through the disk slows them by a fifth.
-        MultiPartParser.spool_max_size = _SETTINGS.max_upload_mb * 10**6
         self.workbench = Workbench(_SETTINGS.models)
         self.workbench.loaded.warm_up()
 
