@@ -42,11 +42,13 @@ class Doubts:
             _ODD_MASK: _outline_oddness,
             _ODD_POINTS: _shape_oddness,
         }
-        self._deviations: dict[str, dict[str, float]] = {}
+        self._evidence: dict[str, dict[str, float]] = {}
         for reason, found in traits.items():
             if len(found) >= _FEWEST:
                 values = oddness.get(reason, np.asarray)(np.array(list(found.values())))
-                self._deviations[reason] = dict(zip(found, _robust(values).tolist(), strict=True))
+                # Softplus keeps the order among ordinary photos, which clipping at 0 would lose.
+                evidence = _WEIGHTS[reason] * np.logaddexp(0, 2 * _robust(values)) / 2
+                self._evidence[reason] = dict(zip(found, evidence.tolist(), strict=True))
 
     def scored(self, row: Row) -> Row:
         """Add `doubt`, from 0 to 1, and `doubt_reasons`."""
@@ -54,10 +56,7 @@ class Doubts:
         if row.get("review") == "rejected":
             evidence = {}
         elif row.get("review") not in ("accepted", "corrected"):
-            for reason, deviations in self._deviations.items():
-                # Softplus keeps the order among ordinary photos, which clipping at 0 would lose.
-                deviation = deviations.get(row["file"], -np.inf)
-                evidence[reason] = _WEIGHTS[reason] * float(np.logaddexp(0, 2 * deviation)) / 2
+            evidence |= {why: of.get(row["file"], 0) for why, of in self._evidence.items()}
             if off := [name for name in row.get("points_off", ()) if name not in self._often_off]:
                 evidence[f"off the specimen: {', '.join(off)}"] = _FAULT * 0.75
         total = sum(amount**2 for amount in evidence.values()) ** 0.5

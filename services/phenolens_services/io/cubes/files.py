@@ -12,6 +12,7 @@ from phenolens.errors import InputError, PhenolensError
 from phenolens.hsi import InputFile
 from phenolens.uploads import printable, read_upload
 from phenolens_services.io.cones import NPY_SIGNATURE
+from phenolens_services.io.hashing import hash_file
 from phenolens_services.io.photos import tiff
 
 File = Upload | Path
@@ -77,5 +78,6 @@ def decoding(name: str, kind: str) -> Iterator[None]:
 
 
 def _sha256(file: File) -> str:
-    with opened(file) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
+    if isinstance(file, Upload):
+        return hashlib.sha256(file.content).hexdigest()
+    return hash_file(file)
