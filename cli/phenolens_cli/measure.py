@@ -114,8 +114,10 @@ def demo(context: click.Context, out: Path, as_json: bool) -> None:
 @click.command()
 @click.argument("folder", type=_FOLDER)
 @click.option("--count", default=30, show_default=True, type=click.IntRange(1, 999))
-def sample(folder: Path, count: int) -> None:
+@click.option("--pairs", is_flag=True, help="Visible and UV RAW pairs, with a study, instead.")
+def sample(folder: Path, count: int, pairs: bool) -> None:
     """Generate photos of moths, with their true masks and landmarks."""
-    from phenolens_training.sample import write_sample
+    from phenolens_training.sample import write_pairs, write_sample
 
-    click.echo(f"Photos: {write_sample(folder, count=count)}")
+    (write_pairs if pairs else write_sample)(folder, count=count)
+    click.echo(f"Photos: {folder / 'photos'}")

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sysconfig
 from contextlib import closing
 
 import numpy as np
@@ -22,6 +23,7 @@ from phenolens_services.io.corrections import Correction
 from phenolens_services.io.hashing import hash_file
 from phenolens_services.io.photos import list_photos
 from tests.colour import bench
+from tests.manual import ROOT
 from tests.support import (
     COMMAND,
     blob,
@@ -181,3 +183,19 @@ class TestCluster:
             order.folder.scratch.rename(tmp_path / "elsewhere")
             with pytest.raises(OutputError, match="Every worker needs it"):
                 list(finished)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_the_slurm_script_measures_over_tls(photos, expected, tmp_path):
+    (srun := tmp_path / "srun").write_text('#!/bin/sh\nshift\nexec "$@"\n')
+    srun.chmod(0o755)
+    job = {
+        "PATH": os.pathsep.join([str(tmp_path), sysconfig.get_path("scripts"), os.environ["PATH"]]),
+        "SLURMD_NODENAME": "127.0.0.1",
+        "SLURM_CPUS_PER_TASK": "1",
+        "DASK_PORT": str(free_port()),
+    }
+    script = ["bash", ROOT / "docs/examples/slurm.sh", photos, "-o", "out", "--method", "threshold"]
+    assert subprocess.run(script, cwd=tmp_path, env=os.environ | job, timeout=300).returncode == 3
+    assert results_in(tmp_path / "out") == expected
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "srun"]

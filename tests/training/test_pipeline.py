@@ -19,9 +19,9 @@ from phenolens.formats.tps import read_tps
 from phenolens_services.runtime.store import GRAPH, GRAPH_FLOAT16, MANIFEST, Model
 from phenolens_services.settings import Settings
 from phenolens_training.sample import draw_scene, write_sample
+from tests.manual import ROOT, follow
 from tests.support import free_port, iou, read_rows, run, serving
 
-ROOT = Path(__file__).parents[2]
 TOKEN = "a-long-enough-secret"
 BENTOML_SERVE = (sys.executable, "-m", "bentoml", "serve")
 QUICK = {"steps": 60, "input_size": [288, 192]}
@@ -62,6 +62,7 @@ def project(tmp_path_factory):
     params = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"engines": ENGINES}
     for model in params["models"].values():
         model["train"] |= QUICK
+    params["models"]["points"]["train"]["architecture"] = "resnet"  # which trains sooner
     (folder / "params.yaml").write_text(yaml.safe_dump(params))
     write_sample(folder / "data", count=10)
     dvc(folder, "repro")
@@ -128,15 +129,33 @@ def test_a_bento_does_not_start_without_a_token(bento):
     assert (refused.returncode, "PHENOLENS_TOKEN" in refused.stderr) == (1, True)
 
 
-def test_a_bento_serves_offline_with_the_models_and_names_them(bento, project, unseen, tmp_path):
-    (tmp_path / "engines").symlink_to(Settings().cache / "engines")  # timings, but no models
-    offline = {"PHENOLENS_CACHE": tmp_path, "HF_HUB_CACHE": tmp_path, "HF_HUB_OFFLINE": 1}
-    environment = {name: str(value) for name, value in offline.items()}
-    with (
-        serving(bento, program=BENTOML_SERVE, PHENOLENS_TOKEN=TOKEN, **environment) as url,
-        Client(url, token=TOKEN) as remote,
-        Client(models=[project]) as local,
-    ):
+@pytest.fixture(scope="module")
+def url(bento, tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "engines").symlink_to(Settings().cache / "engines")  # timings, but no models
+    offline = {"PHENOLENS_CACHE": str(cache), "HF_HUB_CACHE": str(cache), "HF_HUB_OFFLINE": "1"}
+    with serving(bento, program=BENTOML_SERVE, PHENOLENS_TOKEN=TOKEN, **offline) as url:
+        yield url
+
+
+@pytest.mark.parametrize("guide", ["collection", "pipelines"])
+def test_a_guide_runs(guide, project, url, tmp_path, monkeypatch):
+    """The fixtures stand in for its steps that take minutes, or never end."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PHENOLENS_TOKEN", TOKEN)
+    Path("my-project").symlink_to(project)
+    text = (ROOT / f"docs/guides/{guide}.md").read_text("utf-8")
+    follow(
+        text.replace("http://127.0.0.1:3000", url), skipping={"train", "review", "serve", "bento"}
+    )
+    rows = read_rows(tmp_path / "results/measurements.csv")
+    assert [Model.open(project / "models/masks").label in row["models"] for row in rows] == [
+        True
+    ] * 2
+
+
+def test_a_bento_serves_offline_with_the_models_and_names_them(url, project, unseen):
+    with Client(url, token=TOKEN) as remote, Client(models=[project]) as local:
         listed = {model.name: model.version for model in remote.models()}
         result = remote.measure(unseen.pixels, Options(models=(f"masks@{listed['masks']}",)))
         assert result.model_dump() == local.measure(unseen.pixels).model_dump()
