@@ -31,6 +31,7 @@ data: | $(INSTALLED)
 
 # Accuracy, speed and memory, on the real photos in $PHENOLENS_TEST_DATA. Fails on a miss.
 targets: $(INSTALLED)
+	$(if $(ONLY),,$(BIN)/pytest -m target)
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # The parsers and the server's routes, on many more random inputs than `test` tries.

@@ -12,7 +12,9 @@ import numpy as np
 import psutil
 import pytest
 
-from phenolens import ModelError, OutputError, UnreachableError
+from phenolens import InputError, ModelError, OutputError, UnreachableError
+from phenolens.contract import PHOTO
+from phenolens.remote import Remote
 from phenolens_services.batch.crews import cluster, hire
 from phenolens_services.batch.jobs import plan_jobs
 from phenolens_services.batch.output import OutputFolder
@@ -131,6 +133,28 @@ def test_results_of_other_models_never_join_a_run(photos, tmp_path, monkeypatch)
     assert rows_so_far(tmp_path) == 0
 
 
+def test_a_server_lost_to_one_photo_costs_one_row_and_a_changed_one_stops_the_run(
+    photos, tmp_path, monkeypatch
+):
+    def answer(_remote, operation, files, options):
+        if redeployed and (files or sent):
+            sent.append("refused")
+            raise InputError("models: masks is not loaded.")
+        if files and files[PHOTO][0].name == "003.jpg":
+            sent.append("deadly")
+            raise UnreachableError("reset")
+        return here.workbench.run(operation, files, options)
+
+    monkeypatch.setattr(Remote, "run", answer)
+    with closing(hire(())) as here:
+        redeployed, sent = False, []
+        record = measure(photos, tmp_path / "a", server="http://127.0.0.1:9")
+        assert (record.statuses["failed"], sent) == (2, ["deadly"] * 3)  # one is cut short
+        redeployed, sent = True, []
+        with pytest.raises(ModelError, match="changed during the run"):
+            measure(photos, tmp_path / "b", server="http://127.0.0.1:9")
+
+
 def test_no_scheduler_is_a_clear_error(monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_S", 0.2)
     with pytest.raises(UnreachableError, match="No Dask scheduler"):
@@ -183,6 +207,18 @@ class TestCluster:
             order.folder.scratch.rename(tmp_path / "elsewhere")
             with pytest.raises(OutputError, match="Every worker needs it"):
                 list(finished)
+
+    def test_a_cluster_that_goes_away_stops_the_run(self, address, photos, tmp_path, monkeypatch):
+        monkeypatch.setattr(cluster, "_CHECK_S", 0.1)
+        with closing(hire((), scheduler=address)) as crew:
+            order = Order(OutputFolder(tmp_path), THRESHOLD, crew.plan(THRESHOLD).provenance)
+            jobs = plan_jobs(list_photos(photos).photos, None)
+            crew._client.retire_workers(list(crew._client.nthreads()), close_workers=True)
+            with pytest.raises(UnreachableError, match="workers have gone"):
+                list(crew.measure(jobs, order))
+            crew._client.shutdown()
+            with pytest.raises(UnreachableError, match="scheduler has gone"):
+                list(crew.measure(jobs, order))
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")

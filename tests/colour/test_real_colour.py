@@ -55,9 +55,10 @@ def test_the_greys_of_a_real_colorchecker_are_linear(client, real_data):
         np.testing.assert_allclose(fitted, GREYS, atol=3)
 
 
-def test_every_bird_has_its_standards_and_its_ruler(client, real_data):
+@pytest.mark.parametrize("stride", [6, pytest.param(1, marks=pytest.mark.target)])
+def test_every_bird_has_its_standards_and_its_ruler(client, real_data, stride):
     options = Options(ruler_tick_mm=1, standards=Standards(reflectance_percent=(2, 20, 40, 80, 99)))
-    photos = list_photos(real_data / "photos/birds-project-plumage").photos.values()
+    photos = [*list_photos(real_data / "photos/birds-project-plumage").photos.values()][::stride]
     results = list(client.map(client.measure, photos, options))
     assert len(results) == 18
     for result in results:

@@ -30,12 +30,12 @@ from phenolens_services.batch.study import read_study
 from phenolens_services.io.cubes import open_cube
 from phenolens_services.io.labels.files import read_file
 from phenolens_services.io.photos import ReadOptions
-from phenolens_services.io.photos.reading import read_photo
+from phenolens_services.io.photos.isolation import DecoderPool
 from phenolens_services.io.spectra import read_curves
 from phenolens_services.io.spectra.settings import read_eye
 
 readers = {
-    "photo": lambda path: read_photo(as_upload(path), ReadOptions()),
+    "photo": lambda path: DecoderPool(1).read(as_upload(path), ReadOptions()),
     "cube": lambda path: open_cube(cube_files(path), CubeOptions(), ExitStack()),
     "labels": lambda path: read_file(path, None),
     "tree": read_trees,

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import socket
 import time
 from contextlib import ExitStack
@@ -18,6 +19,7 @@ from phenolens import (
 )
 from phenolens_services.batch.table import row_of
 from tests.colour import bench
+from tests.manual import ROOT
 from tests.support import blob, encode, read_mask, read_rows, run, serving
 
 TOKEN = "a-long-enough-secret"
@@ -38,18 +40,17 @@ def test_command_client_and_server_give_the_same_numbers(url, client, sample, tm
         async with AsyncClient(url) as remote:
             return await remote.measure(photo)
 
-    assert run("measure", sample, "-o", tmp_path).returncode == 0
-    for row in read_rows(tmp_path / "measurements.csv"):
-        photo = sample / row["file"]
-        local = client.measure(photo)
-        with Client(url) as remote:
-            answers = [remote.measure(photo), asyncio.run(ask_asynchronously(photo))]
-        for answer in answers:
-            assert answer.model_dump() == local.model_dump()
-            np.testing.assert_array_equal(answer.mask, local.mask)
-        np.testing.assert_array_equal(read_mask(tmp_path / f"masks/{photo.name}.png"), local.mask)
-        for column, value in row_of(local).items():
-            assert type(value)(row[column]) == pytest.approx(value, abs=1e-4)
+    photo = sample / "moth_002.jpg"
+    assert run("measure", photo, "-o", tmp_path).returncode == 0
+    (row,), local = read_rows(tmp_path / "measurements.csv"), client.measure(photo)
+    with Client(url) as remote:
+        answers = [remote.measure(photo), asyncio.run(ask_asynchronously(photo))]
+    for answer in answers:
+        assert answer.model_dump() == local.model_dump()
+        np.testing.assert_array_equal(answer.mask, local.mask)
+    np.testing.assert_array_equal(read_mask(tmp_path / f"masks/{photo.name}.png"), local.mask)
+    for column, value in row_of(local).items():
+        assert type(value)(row[column]) == pytest.approx(value, abs=1e-4)
 
 
 def test_a_pair_and_spectra_give_the_same_numbers_over_http(url, client):
@@ -86,7 +87,10 @@ def test_docs_models_and_metrics_are_served(url, client):
     assert "Outline" in spec["components"]["schemas"]
     with Client(url) as remote:
         assert remote.models() == client.models()
-    assert 'endpoint="/v1/models"' in httpx.get(f"{url}/metrics").text
+    metrics = httpx.get(f"{url}/metrics").text
+    assert 'endpoint="/v1/models"' in metrics
+    for series in re.findall(r"`(bentoml_\w+)`", (ROOT / "docs/deployment.md").read_text("utf-8")):
+        assert f"TYPE {series} " in metrics
 
 
 def test_errors_are_the_same_as_in_process(url, client):

@@ -43,18 +43,16 @@ def make_dataset(folder, task, *, uv=False):
     return dataset
 
 
-@pytest.mark.parametrize(
-    ("architecture", "task", "steps"),
-    [
-        ("deeplabv3plus", "segmentation", 60),
-        ("hourglass", "pose", 150),
-        ("cpm", "pose", 150),
-        ("resnet", "pose", 60),
-    ],
-)
-def test_each_network_fits_eight_samples_and_exports_with_parity(
-    tmp_path, architecture, task, steps
-):
+NETWORKS = [
+    ("deeplabv3plus", "segmentation", 60),
+    ("hourglass", "pose", 150),
+    ("cpm", "pose", 150),
+    ("resnet", "pose", 60),
+]
+
+
+def train_and_export(tmp_path, architecture, task, steps):
+    """Give the fit, its dataset, and the exported graph's error."""
     dataset = make_dataset(tmp_path, task, uv=architecture == "deeplabv3plus")
     params = TrainParams(
         architecture=architecture,
@@ -65,21 +63,32 @@ def test_each_network_fits_eight_samples_and_exports_with_parity(
         learning_rate=0.002,
         device="cpu",
     )
+    fitted = fit(dataset, dataset.examples, params)
+    model, probe = fitted.recipe.model, {"pictures": dataset.picture(dataset.examples[0])[None]}
+    return fitted, dataset, export_graph(model, tmp_path / "g", probe=probe, outputs=model.outputs)
 
-    recipe = fit(dataset, dataset.examples, params).recipe
 
+@pytest.mark.parametrize(("architecture", "task"), [network[:2] for network in NETWORKS[:3]])
+def test_each_of_the_papers_networks_learns_and_exports_with_parity(tmp_path, architecture, task):
+    fitted, _, export_error = train_and_export(tmp_path, architecture, task, steps=8)
+    assert sum(fitted.losses[-2:]) < sum(fitted.losses[:2])  # two steps are an epoch
+    assert export_error < 1e-4
+
+
+@pytest.mark.target
+@pytest.mark.parametrize(("architecture", "task", "steps"), NETWORKS)
+def test_each_network_fits_eight_samples_and_exports_with_parity(
+    tmp_path, architecture, task, steps
+):
+    fitted, dataset, export_error = train_and_export(tmp_path, architecture, task, steps)
     scores = summarise(
-        [judge(recipe, dataset, e, EvaluateParams())[0] for e in dataset.examples], "parts"
+        [judge(fitted.recipe, dataset, e, EvaluateParams())[0] for e in dataset.examples], "parts"
     )
     if task == "pose":
         assert (scores["error_px"] < 3, scores["missed"], scores["spurious"]) == (True, 0, 0)
     else:
         assert scores["iou"] > 0.85
-    probe = {"pictures": dataset.picture(dataset.examples[0])[None]}
-    assert (
-        export_graph(recipe.model, tmp_path / "graph", probe=probe, outputs=recipe.model.outputs)
-        < 1e-4
-    )
+    assert export_error < 1e-4
 
 
 def test_a_seed_decides_the_result(tmp_path):

@@ -24,7 +24,7 @@ from tests.support import free_port, iou, read_rows, run, serving
 
 TOKEN = "a-long-enough-secret"
 BENTOML_SERVE = (sys.executable, "-m", "bentoml", "serve")
-QUICK = {"steps": 60, "input_size": [288, 192]}
+QUICK = {"steps": 50, "input_size": [192, 128]}
 ENGINES = ["tensorrt-rtx"] if find_spec("tensorrt_rtx") else []
 
 

@@ -135,11 +135,13 @@ def test_the_floor_is_a_share_of_white_and_keeps_what_is_missing():
 
 def test_distances_by_hand():
     first, second = np.array([np.e, 1]), np.array([1.0, 1])
-    assert noise.chromatic_distance(first, second, noise=(0.3, 0.4)) == pytest.approx(2)
+    assert_allclose(
+        noise.chromatic_distances(np.stack([first, second]), noise=(0.3, 0.4))[0], [0, 2]
+    )
     # Catches below 1 have negative logarithms, which are as good as any.
     assert_allclose(noise.luminance_distance(first / 9, second / 9, weber=0.1), [10, 0])
     with pytest.raises(InputError, match="not positive"):
-        noise.chromatic_distance(np.log(first), second, noise=(0.3, 0.4))
+        noise.chromatic_distances(np.log([first, second]), noise=(0.3, 0.4))
 
 
 @given(st.integers(1, 8).flatmap(lambda n: arrays(float, (3, n), elements=POSITIVE)), POSITIVE)

@@ -76,7 +76,8 @@ def _build(context: Path, home: Path) -> Path:
     disable_usage_reports()
     inherited = {name: value for name, value in os.environ.items() if "PHENOLENS_" not in name}
     build = subprocess.run(
-        [sys.executable, "-P", "-m", "bentoml", "build", context],
+        [sys.executable, "-P", "-m", "bentoml", "build"],
+        cwd=context,
         env=inherited | {"BENTOML_HOME": str(home)},
         capture_output=True,
         text=True,

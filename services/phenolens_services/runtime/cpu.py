@@ -38,6 +38,7 @@ def leave_cores_to_engines() -> None:
     """Stop OpenCV's and NumPy's idle threads from spinning, in a process that is ours."""
     cv2.setNumThreads(1)
     threadpool_limits(1, user_api="blas")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's own copy, which loads on first use
 
 
 def _load_onnxruntime(graph: Path) -> Run:

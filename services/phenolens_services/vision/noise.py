@@ -40,12 +40,6 @@ def opponent_axes(noise: ArrayLike) -> Floats:
     return scipy.linalg.null_space([1 / errors]).T / errors
 
 
-def chromatic_distance(first: Catches, second: Catches, *, noise: ArrayLike) -> Catches:
-    """Give the distances between two arrays of colours that broadcast together."""
-    steps = coordinates(first, noise=noise) - coordinates(second, noise=noise)
-    return np.linalg.norm(steps, axis=-1)
-
-
 def chromatic_distances(catches: Catches, *, noise: ArrayLike) -> Floats:
     """Give N x N distances among N x receptors."""
     return scipy.spatial.distance.squareform(

@@ -5,11 +5,13 @@ import shutil
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import distributed
+from distributed.client import ClosedClientError
 
 from phenolens.errors import UnreachableError
 from phenolens.options import Options
@@ -21,8 +23,10 @@ from phenolens_services.batch.work import Finished, Order, fail_photo
 _log = logging.getLogger(__name__)
 
 _CONNECT_S = 15
+_CHECK_S, _MOST_IDLE = 60, 10  # so a run outlasts ten minutes with no worker
 _AHEAD = 3  # jobs sent for each thread of the cluster
 _RECOUNT = 64  # jobs between counts of those threads, as workers come and go
+_LOSSES = (CancelledError, ClosedClientError, distributed.KilledWorker, OSError, RuntimeError)
 
 
 class ClusterCrew:
@@ -73,18 +77,18 @@ class ClusterCrew:
     ) -> Iterator[tuple[Job, Finished | None]]:
         """Yield each job as it ends, with None if its worker died."""
         waiting, sent = iter(jobs), dict[distributed.Future, Job]()
-        ending = distributed.as_completed(loop=self._client.loop)
+        ended = SimpleQueue[distributed.Future]()
         try:
             for count in range(len(jobs)):
                 if count % _RECOUNT == 0:
-                    most = _AHEAD * self._count_threads()
+                    most = _AHEAD * max(self._count_threads(), 1)
                 for job in islice(waiting, max(most - len(sent), 0)):
                     mark = begun / uuid.uuid4().hex
                     task = (worker.measure, job, order, self.model_folders, mark)
                     future = self._client.submit(*task, key=f"measure-{mark.name}")
                     sent[future] = job
-                    ending.add(future)
-                job = sent.pop(future := next(ending))
+                    future.add_done_callback(ended.put)
+                job = sent.pop(future := self._next_of(ended))
                 try:
                     finished = future.result()
                 except distributed.KilledWorker:
@@ -95,16 +99,26 @@ class ClusterCrew:
             for future in sent:
                 future.release()
 
+    def _next_of(self, ended: SimpleQueue[distributed.Future]) -> distributed.Future:
+        idle = 0
+        while idle < _MOST_IDLE:
+            with suppress(Empty):
+                return ended.get(timeout=_CHECK_S)
+            idle = 0 if self._count_threads() else idle + 1
+        raise ConnectionError("its workers have gone")
+
     def _count_threads(self) -> int:
+        if self._client.status != "running":
+            raise ConnectionError("its scheduler has gone")
         if not (threads := sum(self._client.nthreads().values())):
             _log.warning("The cluster has no worker. Waiting for one.")
-        return max(threads, 1)
+        return threads
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (CancelledError, OSError, RuntimeError, distributed.KilledWorker) as error:
+        except _LOSSES as error:
             raise UnreachableError(
                 f"The {self.place} failed ({error!r}). Check that it is running, with this "
                 "Phenolens on its scheduler and workers, then run again: finished photos are kept."

@@ -12,7 +12,6 @@ from phenolens.uploads import read_upload
 from phenolens_services.io.labels.model import Size
 from phenolens_services.io.photos import ReadOptions, raw, read_photo, tiff
 from phenolens_services.io.photos.exif import read_tags
-from phenolens_services.io.photos.photo import lift_pillows_limit
 
 
 def photo_size(name: str, path: Path, orientation: Orientation) -> Size:
@@ -38,7 +37,6 @@ def photo_size(name: str, path: Path, orientation: Orientation) -> Size:
 
 def _read_header(path: Path) -> tuple[Size, int] | None:
     """Give the stored size and orientation tag of a JPEG, PNG or TIFF."""
-    lift_pillows_limit()
     with path.open("rb") as file:
         signature = file.read(4)
     if signature.startswith(b"\xff\xd8\xff"):

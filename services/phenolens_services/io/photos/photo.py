@@ -23,7 +23,7 @@ _DETAIL_SIDE = 2000
 
 
 def lift_pillows_limit() -> None:
-    """Let Pillow open photos of any size, for callers that check with `ReadOptions.reduction`."""
+    """Leave the limit on pixels to `ReadOptions`, in a process that is ours. Pillow's is lower."""
     Image.MAX_IMAGE_PIXELS = None
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from phenolens.contract import Upload
 from phenolens.errors import InputError, PhotoError
 from phenolens_services.io.photos import arrays, jpeg, png, raw, tiff
-from phenolens_services.io.photos.photo import Photo, ReadOptions, Stored, lift_pillows_limit
+from phenolens_services.io.photos.photo import Photo, ReadOptions, Stored
 from phenolens_services.io.photos.profiles import convert_to_srgb
 from phenolens_services.io.photos.rendering import encode_srgb
 from phenolens_services.io.photos.response import Levels, Response, find_clipped
@@ -45,7 +45,6 @@ def read_photo(upload: Upload, options: ReadOptions) -> Photo:
 
 
 def _decode(upload: Upload, options: ReadOptions) -> Stored:
-    lift_pillows_limit()
     content = upload.content
     if not content:
         raise PhotoError("the file is empty. Copy it again.")

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import importlib
+import logging
 import platform
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any
 from phenolens.errors import ModelError
 from phenolens_services.io.atomic import write_atomically
 from phenolens_services.runtime.store import FREE_SIDES, GRAPH, GRAPH_FLOAT16, TEXTURE_TASK, Model
+
+_log = logging.getLogger(__name__)
 
 TARGETS = {"tensorrt": "tensorrt", "tensorrt-rtx": "tensorrt_rtx"}
 """The module of each target, in order of preference."""
@@ -57,12 +60,17 @@ def cached_plan(trt: Any, model: Model, gpu_name: str, cache: Path) -> bytes:
     facts = (trt.__name__, trt.__version__, platform.system(), platform.machine(), device)
     key = hashlib.sha256(repr((*facts, MAX_BATCH, _MAX_PROMPT)).encode()).hexdigest()[:12]
     path = cache / "engines" / f"{model.version}-{key}.plan"
-    with contextlib.suppress(FileNotFoundError):
+    with contextlib.suppress(OSError):
         stored = path.read_bytes()
         if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
             return stored[_DIGEST_BYTES:]
     plan = build_plan(trt, model.folder / graph_for_gpu(model))
-    write_atomically(path, hashlib.sha256(plan).digest() + plan)
+    try:
+        write_atomically(path, hashlib.sha256(plan).digest() + plan)
+    except OSError as error:
+        _log.warning(
+            "%s cannot be written (%s), so it is built at each start.", path, error.strerror
+        )
     return plan
 
 

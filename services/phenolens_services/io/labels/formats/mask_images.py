@@ -14,7 +14,6 @@ from PIL import Image, ImageOps
 from phenolens.errors import InputError
 from phenolens.options import Orientation
 from phenolens_services.io.photos import ReadOptions, tiff
-from phenolens_services.io.photos.photo import lift_pillows_limit
 
 SIGNATURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|II[*+]\0|MM\0[*+]|GIF8[79]a|BM.{4}\0{4}|RIFF", re.DOTALL
@@ -90,7 +89,6 @@ def _decode(path: Path, orientation: Orientation) -> tuple[NDArray[Any], NDArray
                     False,
                 )
             return np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples, None, False
-    lift_pillows_limit()
     with Image.open(path, formats=["PNG", "JPEG", "GIF", "BMP", "WEBP"]) as image:
         ReadOptions().reduction(*image.size)
         if image.format == "PNG" and header[24] == 16 and image.mode.startswith("RGB"):
