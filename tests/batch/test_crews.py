@@ -208,17 +208,17 @@ class TestCluster:
             with pytest.raises(OutputError, match="Every worker needs it"):
                 list(finished)
 
-    def test_a_cluster_that_goes_away_stops_the_run(self, address, photos, tmp_path, monkeypatch):
-        monkeypatch.setattr(cluster, "_CHECK_S", 0.1)
-        with closing(hire((), scheduler=address)) as crew:
-            order = Order(OutputFolder(tmp_path), THRESHOLD, crew.plan(THRESHOLD).provenance)
-            jobs = plan_jobs(list_photos(photos).photos, None)
-            crew._client.retire_workers(list(crew._client.nthreads()), close_workers=True)
-            with pytest.raises(UnreachableError, match="workers have gone"):
-                list(crew.measure(jobs, order))
-            crew._client.shutdown()
-            with pytest.raises(UnreachableError, match="scheduler has gone"):
-                list(crew.measure(jobs, order))
+
+def test_a_cluster_that_goes_away_stops_the_run(photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_CHECK_S", 0.02)
+    order = Order(OutputFolder(tmp_path), THRESHOLD, hire(()).plan(THRESHOLD).provenance)
+    jobs = plan_jobs(list_photos(photos).photos, None)
+    with dask_cluster(0) as address, closing(hire((), scheduler=address)) as crew:
+        with pytest.raises(UnreachableError, match="workers have gone"):
+            list(crew.measure(jobs, order))
+        crew._client.shutdown()
+        with pytest.raises(UnreachableError, match="scheduler has gone"):
+            list(crew.measure(jobs, order))
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")

@@ -60,7 +60,7 @@ def test_every_bird_has_its_standards_and_its_ruler(client, real_data, stride):
     options = Options(ruler_tick_mm=1, standards=Standards(reflectance_percent=(2, 20, 40, 80, 99)))
     photos = [*list_photos(real_data / "photos/birds-project-plumage").photos.values()][::stride]
     results = list(client.map(client.measure, photos, options))
-    assert len(results) == 18
+    assert len(results) == 18 // stride
     for result in results:
         assert [standard.fault for standard in result.standards] == [None] * 4 + ["clipped"]
         assert result.calibrated.encoding == "linearised"

@@ -43,14 +43,6 @@ def make_dataset(folder, task, *, uv=False):
     return dataset
 
 
-NETWORKS = [
-    ("deeplabv3plus", "segmentation", 60),
-    ("hourglass", "pose", 150),
-    ("cpm", "pose", 150),
-    ("resnet", "pose", 60),
-]
-
-
 def train_and_export(tmp_path, architecture, task, steps):
     """Give the fit, its dataset, and the exported graph's error."""
     dataset = make_dataset(tmp_path, task, uv=architecture == "deeplabv3plus")
@@ -68,15 +60,24 @@ def train_and_export(tmp_path, architecture, task, steps):
     return fitted, dataset, export_graph(model, tmp_path / "g", probe=probe, outputs=model.outputs)
 
 
-@pytest.mark.parametrize(("architecture", "task"), [network[:2] for network in NETWORKS[:3]])
-def test_each_of_the_papers_networks_learns_and_exports_with_parity(tmp_path, architecture, task):
-    fitted, _, export_error = train_and_export(tmp_path, architecture, task, steps=8)
-    assert sum(fitted.losses[-2:]) < sum(fitted.losses[:2])  # two steps are an epoch
+@pytest.mark.parametrize(
+    ("architecture", "task"),
+    [("deeplabv3plus", "segmentation"), ("hourglass", "pose"), ("cpm", "pose")],
+)
+def test_each_of_the_papers_networks_steps_and_exports_with_parity(tmp_path, architecture, task):
+    *_, export_error = train_and_export(tmp_path, architecture, task, steps=2)
     assert export_error < 1e-4
 
 
-@pytest.mark.target
-@pytest.mark.parametrize(("architecture", "task", "steps"), NETWORKS)
+@pytest.mark.parametrize(
+    ("architecture", "task", "steps"),
+    [
+        pytest.param("deeplabv3plus", "segmentation", 60, marks=pytest.mark.target),
+        pytest.param("hourglass", "pose", 150, marks=pytest.mark.target),
+        pytest.param("cpm", "pose", 150, marks=pytest.mark.target),
+        ("resnet", "pose", 60),
+    ],
+)
 def test_each_network_fits_eight_samples_and_exports_with_parity(
     tmp_path, architecture, task, steps
 ):
