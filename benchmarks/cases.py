@@ -7,15 +7,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import rawpy
 
 from benchmarks.camouflage import peer_clutter
-from benchmarks.colour import PERCENTS, large_pair, papers_recipe
+from benchmarks.colour import PERCENTS, large_pair, papers_recipe, unpack
 from benchmarks.hsi import plain_numpy
 from benchmarks.papers_networks import eager_networks
 from benchmarks.sample_models import sample_models
 from benchmarks.sets import large_jpegs, load_set
-from phenolens import Client, HsiOptions, Options, Pair, Standards, TextureOptions
+from phenolens import Client, HsiOptions, Options, Standards, TextureOptions
 from phenolens.hsi import Chart, RecalibrationOptions
 from phenolens_services.colour.library import generated_spectra
 from tests.hsi import cubes
@@ -75,7 +74,7 @@ def _pairs(_data: Path, folder: Path) -> Iterator[Case]:
         "measure, 16 MP RAW pair",
         partial(Client.measure, photo=pair, options=options),
         ("measure", folder / "pair", "--config", config, *models),
-        partial(_unpack, pair),
+        partial(unpack, pair),
         ("the paper's recipe", partial(papers_recipe, pair)),
     )
 
@@ -138,9 +137,3 @@ def _charts(_data: Path, folder: Path) -> Iterator[Case]:
             ("recalibrate", header, "--reference", known, "--corners", places),
             partial(np.fromfile, header.with_suffix(".raw"), np.uint16),
         )
-
-
-def _unpack(pair: Pair) -> None:
-    for path in pair:
-        with rawpy.imread(str(path)) as file:
-            file.unpack()

@@ -126,17 +126,19 @@ def speed(folder: Path) -> Iterator[Figure]:
     yield Figure("16 MP pair: seconds by the paper's recipe", recipe)
     yield Figure("16 MP pair: times faster than the paper's recipe", recipe / each, at_least=10)
 
-    def unpack() -> None:
-        for path in pairs[0]:
-            with rawpy.imread(str(path)) as file:
-                file.unpack()
-
-    unpacking = seconds(unpack)
+    unpacking = seconds(lambda: unpack(pairs[0]))
     yield Figure("16 MP pair: seconds to unpack", unpacking)
     outside = _seconds_outside_networks(one, folder / "alone", models, study)
     yield Figure(
         "16 MP pair alone: times unpacking, outside the networks", outside / unpacking, at_most=4
     )
+
+
+def unpack(pair: Pair) -> None:
+    """Read both files' sensor data, and do no more."""
+    for path in pair:
+        with rawpy.imread(str(path)) as file:
+            file.unpack()
 
 
 def large_pair(folder: Path, seed: int) -> Pair:

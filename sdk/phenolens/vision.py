@@ -185,6 +185,11 @@ class VisualRecord(Record):
     catch_floor: float
     """The share of a perfect white's catch to which lower catches are raised."""
 
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The receptors' names, then that of luminance."""
+        return (*self.receptors, self.luminance)
+
 
 class SpectraFile(Record):
     """A file of spectra, and how it was read."""

@@ -13,9 +13,8 @@ from phenolens import Client
 from phenolens.options import Method
 from phenolens_cli.measure import _METHODS
 from phenolens_training.sample import draw_scene
+from tests.manual import ROOT
 from tests.support import iou, read_mask, read_rows, run
-
-ROOT = Path(__file__).parents[2]
 
 
 def build_wheel(project, folder):

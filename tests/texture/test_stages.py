@@ -15,10 +15,9 @@ from phenolens_cli.texture import texture, texture_stage
 from phenolens_services.runtime.store import Model
 from phenolens_training.texture.evaluate import balanced_weights
 from phenolens_training.texture.sample import Samples
+from tests.manual import ROOT
 from tests.support import encode, read_rows
 from tests.texture.thesis import square, two_textures
-
-ROOT = Path(__file__).parents[2]
 
 
 def invoke(command, *arguments):

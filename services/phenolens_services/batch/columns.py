@@ -27,7 +27,7 @@ class StudyColumns:
         channels = [*dict.fromkeys([*channels, *(mapping.channels if mapping else ())])]
         colour = [f"reflectance_{channel}" for channel in channels] if study.standards else []
         receptors = mapping.visual_model.receptors if mapping else ()
-        outputs = (*receptors, mapping.visual_model.luminance) if mapping else ()
+        outputs = mapping.visual_model.outputs if mapping else ()
         colour += [f"catch_{output}" for output in outputs]
         metrics = [f"mean_{receptor}" for receptor in receptors]
         metrics += _UV_METRICS if mapping and mapping.judges_uv else ()

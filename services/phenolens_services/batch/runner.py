@@ -57,8 +57,8 @@ class Run:
                 f"{photos}: there is no JPEG, PNG, TIFF, WebP or RAW photo here "
                 f"({listing.ignored.total()} other files). Check the path."
             )
-        plan = crew.plan(study.options)
-        self._order = Order(self.folder, study.options, plan.provenance)
+        plan = crew.plan(options := study.options)
+        self._order = Order(self.folder, options, plan.provenance)
         self.jobs = {job.name: job for job in plan_jobs(listing.photos, study.pairs)}
         measurable = {name: job.files[name] for name, job in self.jobs.items() if not job.fault}
         specimens = (

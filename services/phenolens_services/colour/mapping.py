@@ -64,7 +64,7 @@ class ConeMapping(BaseModel):
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return (*self.receptors, self.luminance)
+        return self.visual_model.outputs
 
     def catches(self, reflectance: Catches) -> Catches:
         """Give linear catches, ... x `outputs`, of reflectance in fractions, ... x `channels`.

@@ -3,8 +3,6 @@
 from itertools import pairwise
 from pathlib import Path
 
-import cv2
-import skimage.data
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from torch import Tensor, nn
@@ -13,7 +11,13 @@ from phenolens.texture import LAYERS
 from phenolens_services.export.backbones import limit_hub_timeout, normalise
 from phenolens_services.export.graphs import export_graph
 from phenolens_services.io.atomic import replacing
-from phenolens_services.runtime.store import GRAPH, BaseWeights, Manifest, seal_model
+from phenolens_services.runtime.store import (
+    GRAPH,
+    BaseWeights,
+    Manifest,
+    seal_model,
+    stand_in_probe,
+)
 
 _FREE_AXES = {"pictures": {0: "batch", 1: "height", 2: "width"}} | {
     layer: {0: "batch", 1: f"{layer}_rows", 2: f"{layer}_columns"} for layer in LAYERS
@@ -58,7 +62,7 @@ class Trunk(nn.Module):
 
 def export_trunk(manifest: Manifest, model: Path) -> float:
     """Write a model that takes pictures of any size, and give its graph's error against torch."""
-    probe = {"pictures": cv2.resize(skimage.data.cat(), manifest.input_size)[None]}
+    probe = stand_in_probe(manifest)
     trunk = Trunk(manifest.base_weights[0])
     with replacing(model) as folder:
         folder.mkdir()

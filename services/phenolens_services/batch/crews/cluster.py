@@ -51,18 +51,17 @@ class ClusterCrew:
 
     def measure(self, jobs: Sequence[Job], order: Order) -> Generator[Finished]:
         """Jobs that were running when a worker died are tried again at the end, one at a time."""
-        begun = order.folder.scratch / uuid.uuid4().hex
-        begun.mkdir(parents=True)
+        order.folder.scratch.mkdir(parents=True, exist_ok=True)
         try:
             with self._explained():
                 suspects = []
-                for job, finished in self._attempt(jobs, order, begun):
+                for job, finished in self._attempt(jobs, order):
                     if finished:
                         yield finished
                     else:
                         suspects.append(job)
                 for job in suspects:
-                    ((_, finished),) = self._attempt([job], order, begun)
+                    ((_, finished),) = self._attempt([job], order)
                     yield finished or fail_photo(
                         job, order, "measuring it killed a worker twice. Give workers more memory."
                     )
@@ -72,9 +71,7 @@ class ClusterCrew:
     def close(self) -> None:
         self._client.close()
 
-    def _attempt(
-        self, jobs: Sequence[Job], order: Order, begun: Path
-    ) -> Iterator[tuple[Job, Finished | None]]:
+    def _attempt(self, jobs: Sequence[Job], order: Order) -> Iterator[tuple[Job, Finished | None]]:
         """Yield each job as it ends, with None if its worker died."""
         waiting, sent = iter(jobs), dict[distributed.Future, Job]()
         ended = SimpleQueue[distributed.Future]()
@@ -83,7 +80,7 @@ class ClusterCrew:
                 if count % _RECOUNT == 0:
                     most = _AHEAD * max(self._count_threads(), 1)
                 for job in islice(waiting, max(most - len(sent), 0)):
-                    mark = begun / uuid.uuid4().hex
+                    mark = order.folder.scratch / uuid.uuid4().hex
                     task = (worker.measure, job, order, self.model_folders, mark)
                     future = self._client.submit(*task, key=f"measure-{mark.name}")
                     sent[future] = job

@@ -15,9 +15,11 @@ import threading
 import warnings
 from typing import IO, cast
 
+from PIL import Image
+
 from phenolens.contract import Upload
 from phenolens.errors import InputError, PhotoError
-from phenolens_services.io.photos.photo import Photo, ReadOptions, lift_pillows_limit
+from phenolens_services.io.photos.photo import Photo, ReadOptions
 from phenolens_services.io.photos.reading import read_photo
 
 _PIPE_BYTES = 2**18
@@ -87,7 +89,7 @@ def _end(child: subprocess.Popen[bytes]) -> None:
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     warnings.simplefilter("ignore")
-    lift_pillows_limit()
+    Image.MAX_IMAGE_PIXELS = None  # `ReadOptions` has our limit, which is higher
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a C library may print
     with contextlib.suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from phenolens.errors import LimitError
 from phenolens.options import Orientation
@@ -20,11 +19,6 @@ Pixels = NDArray[np.uint8]
 ColourMode = Literal["gray", "rgb", "cmyk"]
 
 _DETAIL_SIDE = 2000
-
-
-def lift_pillows_limit() -> None:
-    """Leave the limit on pixels to `ReadOptions`, in a process that is ours. Pillow's is lower."""
-    Image.MAX_IMAGE_PIXELS = None
 
 
 @dataclass(frozen=True, kw_only=True)
