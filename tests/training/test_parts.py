@@ -11,8 +11,11 @@ from phenolens_services.io.letterbox import Letterbox
 from phenolens_services.pose.heatmaps import decode_heatmaps
 from phenolens_services.segmentation.trained import decode_logits
 from phenolens_training.batches import Batches, mirror_order
+from phenolens_training.checkpoints import load_trained, save_trained
 from phenolens_training.dataset import Dataset, Example, layer_path
+from phenolens_training.designs import Design
 from phenolens_training.fitting import choose_device, fit
+from phenolens_training.optimisers import orthogonalise
 from phenolens_training.params import EvaluateParams, TrainParams
 from phenolens_training.recipes import make_recipe
 from phenolens_training.scoring import score_mask, score_points, summarise
@@ -100,6 +103,46 @@ def test_a_seed_decides_the_result(tmp_path):
     ]
     first, same, other = (fit(dataset, dataset.examples, params).losses for params in runs)
     assert first == same != other
+
+
+def test_muon_gives_weak_and_strong_directions_about_one_length():
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(20, 6), full_matrices=False)
+    result = orthogonalise(left * torch.tensor([50, 20, 10, 5, 2, 1]) @ right)
+    lengths = (left.T @ result @ right.T).diag()
+    assert torch.allclose(left * lengths @ right, result, atol=1e-4)
+    assert 0.6 < lengths.min() < lengths.max() < 1.3
+
+
+def test_a_large_set_is_seen_whole(tmp_path):
+    recipe = make_recipe(make_dataset(tmp_path, "pose"), TrainParams(), photos=5000)
+    assert recipe.steps * recipe.batches.usual_size >= 5000
+
+
+@pytest.mark.parametrize(
+    ("version", "task", "design"),
+    [
+        (1, "segmentation", Design((512, 352), stages=3, patches=360, blocks=12)),
+        (1, "pose", Design((608, 384), stages=3, patches=220, blocks=12)),
+        (2, "pose", Design((96, 96), stages=1, patches=30, blocks=4)),
+    ],
+)
+def test_saved_weights_open_with_their_own_design(tmp_path, version, task, design):
+    dataset, path = make_dataset(tmp_path, task), tmp_path / "weights.pt"
+    saved = make_recipe(dataset, TrainParams(), 8, design)
+    if version == 1:
+        torch.save(saved.model.state_dict(), path)
+    else:
+        save_trained(saved, path)
+    opened = load_trained(path, dataset, TrainParams())
+    assert opened.design == design
+    torch.testing.assert_close(opened.model.state_dict(), saved.model.state_dict())
+
+
+def test_weights_from_a_later_version_are_refused(tmp_path):
+    torch.save({"format_version": 3}, tmp_path / "weights.pt")
+    with pytest.raises(ModelError, match="Upgrade"):
+        load_trained(tmp_path / "weights.pt", make_dataset(tmp_path, "pose"), TrainParams())
 
 
 def test_the_papers_schedule_restarts_after_doubling_periods(tmp_path):

@@ -131,3 +131,9 @@ class Batches:
         )
         curve = np.rint(np.linspace(0, 1, 256) ** 1.35**gamma * 255).astype(np.uint8)
         return cv2.LUT(cv2.transform(picture, mix), curve)
+
+
+class SmallBatches(Batches):
+    """On a short schedule, more steps teach more than steadier ones."""
+
+    usual_size = 2

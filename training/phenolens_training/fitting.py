@@ -1,15 +1,16 @@
 """The training loop."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch.optim.lr_scheduler import LambdaLR
 from tqdm import tqdm
 
 from phenolens.errors import ModelError
 from phenolens_training.dataset import Dataset, Example
+from phenolens_training.optimisers import make_optimisers
 from phenolens_training.params import TrainParams
 from phenolens_training.recipes import Recipe, make_recipe
 
@@ -59,8 +60,7 @@ def fit(dataset: Dataset, examples: list[Example], params: TrainParams) -> Fit:
     device = choose_device(params.device)
     recipe = make_recipe(dataset, params, len(examples))
     model = recipe.model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = _optimiser(recipe)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, recipe.schedule)
+    schedules = [LambdaLR(optimiser, recipe.schedule) for optimiser in make_optimisers(recipe)]
 
     losses = []
     batches = iter(recipe.batches(dataset, examples, recipe.input_size, params))
@@ -69,30 +69,18 @@ def fit(dataset: Dataset, examples: list[Example], params: TrainParams) -> Fit:
     ):
         with mixed_precision(device):
             loss = model.loss(*(tensor.to(device) for tensor in next(batches)))
-        optimiser.zero_grad()
+        model.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), _GRADIENT_LIMIT)
-        optimiser.step()
-        schedule.step()
+        for schedule in schedules:
+            schedule.optimizer.step()
+            schedule.step()
         losses.append(loss.item())
         if not np.isfinite(losses[-1]):
             raise ModelError("Training diverged. Lower learning_rate in params.yaml.")
         bar.set_postfix(loss=losses[-1], refresh=False)
     model.eval()
     return Fit(recipe, losses)
-
-
-def _optimiser(recipe: Recipe) -> torch.optim.Optimizer:
-    by_share = defaultdict(list)
-    for name, parameter in recipe.model.named_parameters():
-        if parameter.requires_grad:
-            shares = (share for part, share in recipe.rate_shares.items() if f".{part}." in name)
-            by_share[next(shares, 1.0)].append(parameter)
-    groups = [
-        {"params": parameters, "lr": recipe.learning_rate * share}
-        for share, parameters in by_share.items()
-    ]
-    return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

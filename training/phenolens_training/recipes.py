@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import transformers
 
 from phenolens.errors import ModelError
 from phenolens_services.export.backbones import load_weights
 from phenolens_services.export.pretrained import DINO_WEIGHTS
 from phenolens_services.runtime.store import BaseWeights
-from phenolens_training.batches import Batches
+from phenolens_training.batches import Batches, SmallBatches
 from phenolens_training.dataset import Dataset
+from phenolens_training.designs import Design, default_design, typical_size
 from phenolens_training.embedding.batches import Specimens, Triplets
 from phenolens_training.embedding.objectives import PapersSpace, Space
 from phenolens_training.networks.cpm import PoseMachine
@@ -30,9 +30,6 @@ _RESNET_18 = BaseWeights(
     revision="65a5785d9156231087c481e0c7dd33a5ff6f7e3e",
     licence="Apache-2.0",
 )
-_VARIED_SHAPES = 0.04  # fly wings give 0.02, and the shells of several species 0.08
-_PATCHES = {"segmentation": 360, "pose": 220}
-_MOST_STEPS = {"segmentation": 700, "pose": 700}
 _WARM_UP = 0.05
 
 
@@ -50,42 +47,48 @@ class Recipe:
     rate_shares: Mapping[str, float] = field(default_factory=dict)
     """The share of it for pretrained layers, by the first of these modules that holds them."""
     weight_decay: float = 0
+    muon: bool = False
     batches: type[Batches] = Batches
+    design: Design | None = None
 
 
-def make_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
+def make_recipe(
+    dataset: Dataset, params: TrainParams, photos: int, design: Design | None = None
+) -> Recipe:
     """Build the architecture that `params` names, for training on this many photos."""
     if params.architecture == "butterflynet":
         return _butterflynet_recipe(dataset, params)
     if dataset.task == "embedding":
         return _embedding_recipe(dataset, params, photos)
-    ours = params.architecture in ("fusion", "resnet")
-    return _our_recipe(dataset, params, photos) if ours else _papers_recipe(dataset, params, photos)
+    if params.architecture in ("fusion", "resnet"):
+        return _our_recipe(dataset, params, photos, design or default_design(dataset, params))
+    return _papers_recipe(dataset, params, photos)
 
 
-def _our_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
-    size = params.input_size or _typical_size(dataset, _input_pixels(dataset))
+def _our_recipe(dataset: Dataset, params: TrainParams, photos: int, design: Design) -> Recipe:
     resnet, weights = _load_resnet(params.backbone or _RESNET_18.repository)
     pose = dataset.task == "pose"
     outputs, finest = (len(dataset.names), 1) if pose else (len(dataset.names) + 1, 0)
     fused = params.architecture == "fusion"
     network = (
-        Fusion(
-            ResNet(resnet, depth=3), outputs, size, finest=finest, patches=_PATCHES[dataset.task]
-        )
+        Fusion(ResNet(resnet, design.stages), outputs, design, finest=finest)
         if fused
         else UNet(ResNet(resnet), outputs, finest=finest)
     )
-    steps = params.steps or min(150 + 7 * photos, _MOST_STEPS[dataset.task])
+    brief = min(250 + 7 * photos, 1000) if pose else min(200 + 4 * photos, 600)
+    steps = params.steps or max(brief, 2 * photos)  # no label goes unseen
     return Recipe(
         model=Chances(network) if pose else Classes(network, overlap_weight=1),
-        input_size=size,
+        input_size=design.input_size,
         base_weights=(weights, DINO_WEIGHTS) if fused else (weights,),
         steps=steps,
         learning_rate=params.learning_rate or 3e-3,
         schedule=_warm_cosine(steps),
-        rate_shares={"dino": 0.03, "encoder": 0.15},
+        rate_shares={"dino": 0.03, "encoder": 0.3 if fused else 0.15},
         weight_decay=0.02,
+        muon=fused,
+        batches=SmallBatches if fused else Batches,
+        design=design,
     )
 
 
@@ -111,7 +114,7 @@ def _papers_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe
 
 def _embedding_recipe(dataset: Dataset, params: TrainParams, photos: int) -> Recipe:
     resnet, weights = _load_resnet(params.backbone or _RESNET_18.repository)
-    size = params.input_size or _typical_size(dataset, 15_000)
+    size = params.input_size or typical_size(dataset, 15_000)
     network = PooledResNet(ResNet(resnet, depth=3), size, len(dataset.names))
     steps = params.steps or min(100 + photos // 2, 800)
     return Recipe(
@@ -141,30 +144,6 @@ def _warm_cosine(steps: int) -> Callable[[int], float]:
 
 def _cosine(progress: float) -> float:
     return (1 + math.cos(math.pi * progress)) / 2
-
-
-def _input_pixels(dataset: Dataset) -> int:
-    """Points on like shapes are limited by detail, and on varied ones by how much is in view."""
-    if dataset.task == "segmentation":
-        return 180_000
-    return 120_000 if _shape_variation(dataset) > _VARIED_SHAPES else 240_000
-
-
-def _shape_variation(dataset: Dataset) -> float:
-    """Give the median Procrustes distance of the complete shapes from their mean."""
-    shapes = np.array([example.point_array() @ (1, 1j) for example in dataset.examples])
-    shapes -= shapes.mean(axis=1, keepdims=True)
-    shapes = shapes[np.linalg.norm(shapes, axis=1) > 0]  # NaN, from an absent point, fails too
-    if not len(shapes):
-        return 0
-    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
-    mean = np.linalg.svd(shapes, full_matrices=False).Vh[0]
-    return float(np.median(np.sqrt(np.abs(1 - np.abs(shapes @ mean.conj()) ** 2))))
-
-
-def _typical_size(dataset: Dataset, pixels: int) -> tuple[int, int]:
-    aspect = np.clip(np.median([e.size[0] / e.size[1] for e in dataset.examples]), 1 / 4, 4)
-    return 32 * round((pixels * aspect) ** 0.5 / 32), 32 * round((pixels / aspect) ** 0.5 / 32)
 
 
 def _load_resnet(repository: str) -> tuple[Any, BaseWeights]:

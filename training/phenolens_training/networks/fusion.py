@@ -5,10 +5,10 @@ from torch.nn import functional
 
 from phenolens_services.export.backbones import PatchFeatures, normalise
 from phenolens_services.export.pretrained import DINO_WEIGHTS
+from phenolens_training.designs import Design
 from phenolens_training.networks.layers import ResNet, blank_head, conv_block, resize_like
 
 _GAIN = 6  # lets the logits grow sure within a short schedule
-_TUNED_BLOCKS = 4  # of DINOv2's twelve
 _WIDTHS = (16, 48, 64, 96, 128)  # of the decoder, at a half, a quarter, an eighth of the size...
 
 
@@ -46,14 +46,16 @@ class UNet(nn.Module):
 class Fusion(nn.Module):
     """A `UNet` whose coarsest level is DINOv2's view of the picture."""
 
-    def __init__(
-        self, encoder: ResNet, outputs: int, size: tuple[int, int], *, finest: int, patches: int
-    ) -> None:
+    def __init__(self, encoder: ResNet, outputs: int, design: Design, *, finest: int) -> None:
         super().__init__()
-        patch = (size[0] * size[1] / patches) ** 0.5
-        self._view = (14 * round(size[0] / patch), 14 * round(size[1] / patch))
+        width, height = design.input_size
+        patch = (width * height / design.patches) ** 0.5
+        self._view = (14 * round(width / patch), 14 * round(height / patch))
         self.patches = PatchFeatures(DINO_WEIGHTS, self._view).requires_grad_(False)
-        self.patches.dino.encoder.layer[-_TUNED_BLOCKS:].requires_grad_(True)
+        blocks = self.patches.dino.encoder.layer
+        del blocks[design.blocks :]
+        blocks[-(design.blocks // 4) :].requires_grad_(True)
+        encoder.stages[0].requires_grad_(False)
         self.context = nn.Sequential(
             nn.Dropout2d(0.1), conv_block(384, 128, 1), conv_block(128, 128)
         )

@@ -22,6 +22,7 @@ from phenolens_services.pose.heatmaps import decode_heatmaps
 from phenolens_services.segmentation.classic import METHODS, segment_classically
 from phenolens_services.segmentation.masks import spread_points
 from phenolens_services.segmentation.trained import decode_logits
+from phenolens_training.checkpoints import load_trained
 from phenolens_training.colour_check import colour_correlations, point_colours
 from phenolens_training.dataset import Dataset, Example, evenly
 from phenolens_training.embedding.evaluation import evaluate_embedding
@@ -38,7 +39,6 @@ from phenolens_training.scoring import (
     summarise,
 )
 from phenolens_training.sheets import TILES, write_sheet
-from phenolens_training.stages.train import load_trained
 
 _LABEL_COLOUR = (60, 220, 60)
 _MOST_FOR_BASELINES = 40
@@ -93,7 +93,9 @@ def _folds(layout: Layout, dataset: Dataset, params: ModelParams) -> Iterator[Fo
     folds = params.train.holdout
     training, held_out = dataset.split(folds)
     yield Fold(
-        load_trained(layout, dataset, params), draw_examples(training, params.train), held_out
+        load_trained(layout.weights, dataset, params.train),
+        draw_examples(training, params.train),
+        held_out,
     )
     for fold in range(folds - 1 if params.evaluate.cross_validate else 0):
         training, held_out = dataset.split(folds, fold)

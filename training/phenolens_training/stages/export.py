@@ -10,10 +10,10 @@ from phenolens_services.export.graphs import export_graph
 from phenolens_services.io.atomic import replacing
 from phenolens_services.io.letterbox import Letterbox
 from phenolens_services.runtime.store import GRAPH, GRAPH_FLOAT16, Manifest, Training, seal_model
+from phenolens_training.checkpoints import load_trained
 from phenolens_training.dataset import Dataset, evenly
 from phenolens_training.layout import Layout
 from phenolens_training.params import ModelParams
-from phenolens_training.stages.train import load_trained
 
 _CHECKED_PHOTOS = 6
 
@@ -21,7 +21,7 @@ _CHECKED_PHOTOS = 6
 def run(layout: Layout, params: ModelParams) -> None:
     """Write the graphs, each checked, and the manifest."""
     dataset = Dataset.open(layout.prepared)
-    recipe = load_trained(layout, dataset, params)
+    recipe = load_trained(layout.weights, dataset, params.train)
     checks = [
         {"pictures": Letterbox(example.size, recipe.input_size).fit(dataset.picture(example))[None]}
         for example in evenly(dataset.examples, _CHECKED_PHOTOS)
