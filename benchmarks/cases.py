@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -46,15 +47,17 @@ def all_cases(data: Path, folder: Path) -> Iterator[Case]:
 def _photos(data: Path, _folder: Path) -> Iterator[Case]:
     masks, points, _ = sample_models()
     fish = list(load_set(data, "fish")[0].values())[7]
-    networks, unlabelled = cache(eager_networks), Options(models=("pretrained",))
+    unlabelled = Options(models=("pretrained",))
     for size, photo in {"0.5 MP": fish, "16 MP": large_jpegs(data)[7]}.items():
         decode = partial(cv2.imread, str(photo))
-        papers = "the papers' networks", lambda d=decode: lambda: networks()(d())
+        papers = "the papers' networks", partial(_eagerly, decode)
+        deeplab = "DeepLabv3+", partial(_eagerly, decode, pose=False)
+        hourglass = "the hourglass", partial(_eagerly, decode, mask=False)
         calls = {
             "measure": (Client.measure, None, ("--model", masks, "--model", points), papers),
             "measure, no labels": (Client.measure, unlabelled, ("--method", "auto"), papers),
-            "segment": (Client.segment, None, (), None),
-            "landmarks": (Client.landmarks, Options(heatmaps=True), (), None),
+            "segment": (Client.segment, None, (), deeplab),
+            "landmarks": (Client.landmarks, Options(heatmaps=True), (), hourglass),
             "embed": (Client.embed, None, (), None),
         }
         for name, (method, options, flags, baseline) in calls.items():
@@ -62,6 +65,11 @@ def _photos(data: Path, _folder: Path) -> Iterator[Case]:
             yield Case(
                 f"{name}, {size}", call, flags and ("measure", photo, *flags), decode, baseline
             )
+
+
+def _eagerly(decode: Callable[[], Any], **which: bool) -> Call:
+    networks = eager_networks(**which)
+    return lambda: networks(decode())
 
 
 def _pairs(_data: Path, folder: Path) -> Iterator[Case]:

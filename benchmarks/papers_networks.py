@@ -12,13 +12,14 @@ from phenolens_training.networks.hourglass import StackedHourglass
 from phenolens_training.networks.layers import ResNet
 
 
-def eager_networks() -> Callable[[Pixels], None]:
-    """Give a function that runs DeepLabv3+ (ResNet-101) and the hourglass on a photo."""
+def eager_networks(*, mask: bool = True, pose: bool = True) -> Callable[[Pixels], None]:
+    """Give a function that runs DeepLabv3+ (ResNet-101), the hourglass, or both on a photo."""
     resnet_101 = transformers.ResNetModel(transformers.ResNetConfig(depths=[3, 4, 23, 3]))
-    networks = {
-        (618, 410): DeepLabV3Plus(ResNet(resnet_101), 2).eval(),
-        (494, 328): StackedHourglass(15).eval(),
-    }
+    networks: dict[tuple[int, int], torch.nn.Module] = {}
+    if mask:
+        networks[618, 410] = DeepLabV3Plus(ResNet(resnet_101), 2).eval()
+    if pose:
+        networks[494, 328] = StackedHourglass(15).eval()
 
     @torch.inference_mode()
     def run(pixels: Pixels) -> None:

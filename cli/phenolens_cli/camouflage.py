@@ -70,7 +70,7 @@ def _band_rows(result: "Camouflage") -> Iterator[dict[str, Any]]:
 
 
 def _maps(result: "Camouflage") -> dict[str, bytes]:
-    from phenolens_services.io.heat import encode_field, encode_png
+    from phenolens_services.io.encoding import encode_field, encode_png
 
     if result.congestion_map is None or result.heatmap is None:
         return {}

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phenolens_cli.spectra import Command, numbers
+from phenolens_cli.shared import EXISTING, POSITIVE, Command, numbers, with_options
 
 if TYPE_CHECKING:
     from phenolens.hsi import CrossTalk
 
-CUBE = click.Path(exists=True, path_type=Path)
-POSITIVE = click.FloatRange(0, min_open=True)
 _MOST_STEPS = 10_000
 
 
@@ -44,11 +42,9 @@ def reading_options(command: Command) -> Command:
             help="Of an array in which it could be either.",
         ),
         click.option("--saturation", type=POSITIVE, help="The least value that is clipped."),
-        click.option("--dark", type=CUBE, help="A cube taken with no light."),
+        click.option("--dark", type=EXISTING, help="A cube taken with no light."),
     )
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(command, options)
 
 
 def stated(**flags: Any) -> dict[str, Any]:
@@ -69,11 +65,3 @@ def matrix_in(path: Path | None) -> "CrossTalk | None":
     from phenolens_services.io.spectra import upload_of
 
     return read_cross_talk(upload_of(path)) if path else None
-
-
-def points(context: click.Context, option: click.Parameter, text: str | None) -> Any:
-    """Parse an option's list of points."""
-    listed = numbers(context, option, text) or ()
-    if len(listed) % 2:
-        raise click.BadParameter(f"expected pairs such as '5,5 90,5 40,70', not {text!r}")
-    return tuple(zip(listed[::2], listed[1::2], strict=True))

@@ -7,24 +7,27 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phenolens_cli.cubes import CUBE, POSITIVE, files_of, matrix_in, points, reading_options, stated
-from phenolens_cli.shared import Numbers, json_option, show_progress
-from phenolens_cli.spectra import (
-    EYES,
+from phenolens_cli.cubes import files_of, matrix_in, reading_options, stated
+from phenolens_cli.eyes import EYES, LIGHT_UNITS, eye_fields, light, named_eye, receptor_options
+from phenolens_cli.shared import (
+    EXISTING,
     FILE,
     FOLDER,
-    LIGHT_UNITS,
-    eye_fields,
-    light,
-    named_eye,
+    POSITIVE,
+    SOME_FAILED,
+    Numbers,
+    count_statuses,
+    json_option,
     numbers,
-    receptor_options,
+    points,
+    show_notes,
+    show_progress,
+    spell_counts,
 )
 
 if TYPE_CHECKING:
     from phenolens.hsi import CubeView, HsiOptions
 
-_SOME_FAILED = 3
 _BOX = Numbers("LEFT,TOP,RIGHT,BOTTOM")
 _NO_EYE = "none"
 
@@ -36,8 +39,8 @@ def _eyes(_context: click.Context, _option: click.Parameter, texts: tuple[str, .
 
 
 @click.command()
-@click.argument("cube", type=CUBE)
-@click.option("--target", type=CUBE, help="A mask of the animal, or a folder of masks.")
+@click.argument("cube", type=EXISTING)
+@click.option("--target", type=EXISTING, help="A mask of the animal, or a folder of masks.")
 @click.option("--polygon", metavar="'X,Y X,Y ...'", callback=points, help="Its outline.")
 @click.option(
     "--eye",
@@ -52,7 +55,7 @@ def _eyes(_context: click.Context, _option: click.Parameter, texts: tuple[str, .
 @click.option("--illuminant-units", type=LIGHT_UNITS)
 @click.option("--min-coverage", type=float, help="Of a receptor, by the bands. By default, 0.5.")
 @reading_options
-@click.option("--white", type=CUBE, help="A cube of a white reference.")
+@click.option("--white", type=EXISTING, help="A cube of a white reference.")
 @click.option("--white-region", type=_BOX, help="The standard, in --white or else in the cube.")
 @click.option("--white-reflectance", type=POSITIVE, help="The standard's, as a fraction.")
 @click.option("--average-lines", is_flag=True, help="Even in a reference as long as the cube.")
@@ -123,7 +126,7 @@ def _options(
     **flags: Any,
 ) -> "HsiOptions":
     from phenolens.hsi import HsiOptions
-    from phenolens_services.io.spectra.settings import translating
+    from phenolens_services.io.faults import translating
 
     if scan_step and not scan:
         raise click.UsageError("--scan-step needs --scan.")
@@ -144,8 +147,7 @@ def _options(
 
 
 def _report(view: "CubeView", out: Path | None, *, as_json: bool) -> None:
-    for flag in view.flags:
-        click.echo(f"Note: {flag}", err=True)
+    show_notes(view.flags)
     if as_json:
         click.echo(view.model_dump_json())
         return
@@ -171,12 +173,12 @@ def _report(view: "CubeView", out: Path | None, *, as_json: bool) -> None:
 
 def _report_folder(summary: dict[str, Any], table: Path | None, *, as_json: bool) -> None:
     statuses = list({row["file"]: row["status"] for row in summary["rows"]}.values())
-    counts = {status: statuses.count(status) for status in ("ok", "flagged", "failed")}
+    counts = count_statuses(statuses)
     path = table and click.format_filename(table)
     if as_json:
         click.echo(json.dumps({"cubes": len(statuses), **counts, "table": path} | summary))
     else:
-        click.echo(f"Cubes: {len(statuses)} ({', '.join(f'{n} {s}' for s, n in counts.items())})")
+        click.echo(f"Cubes: {len(statuses)} ({spell_counts(counts)})")
         for mean in summary["eye_means"]:
             error = "" if mean["se_bits"] is None else f" ± {mean['se_bits']:.2g}"
             click.echo(f"  {mean['eye']}, {mean['channel']}: {mean['mean_bits']:.3g}{error} bits")
@@ -184,7 +186,7 @@ def _report_folder(summary: dict[str, Any], table: Path | None, *, as_json: bool
             click.echo(f"Best eye: {_peaks(best['peaks_nm'])}")
         click.echo(f"Table: {path}")
     if counts["failed"]:
-        sys.exit(_SOME_FAILED)
+        sys.exit(SOME_FAILED)
 
 
 def _peaks(peaks_nm: tuple[float, ...]) -> str:

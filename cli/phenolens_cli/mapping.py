@@ -7,16 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phenolens_cli.shared import json_option
-from phenolens_cli.spectra import (
-    FILE,
-    FOLDER,
-    LIGHT_UNITS,
-    eye_fields,
-    eye_options,
-    light,
-    units_option,
-)
+from phenolens_cli.eyes import LIGHT_UNITS, eye_fields, eye_options, light, units_option
+from phenolens_cli.shared import FILE, FOLDER, json_option
 
 if TYPE_CHECKING:
     from phenolens.vision import VisualModel
@@ -72,7 +64,8 @@ def mapping(
     """
     from phenolens.vision import VisualModel
     from phenolens_services.colour.mapping import save_mapping
-    from phenolens_services.io.spectra.settings import translating, upload_of
+    from phenolens_services.io.faults import translating
+    from phenolens_services.io.spectra.settings import upload_of
     from phenolens_services.operations.mapping import camera_mapping, known_spectra
 
     if bool(camera) == bool(chart) or (camera and (chart_uv or patches or config)):
@@ -133,8 +126,6 @@ def _report(fitted: "ConeMapping", saved: "Model", as_json: bool) -> None:
     }
     if fitted.uv_proxy:
         lines["UV proxy"] = f"{fitted.uv_proxy}, held-out agreement {fitted.uv_proxy_agreement:.1%}"
-    lines["Model"] = (
-        f"{click.format_filename(saved.folder)} ({saved.manifest.name}@{saved.version})"
-    )
+    lines["Model"] = f"{click.format_filename(saved.folder)} ({saved.label})"
     for label, text in lines.items():
         click.echo(f"{label + ':':<16}{text}")

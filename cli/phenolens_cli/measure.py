@@ -9,34 +9,33 @@ from typing import Any
 import click
 
 from phenolens_cli.shared import (
-    Numbers,
+    EXISTING,
+    FILE,
+    FOLDER,
+    SOME_FAILED,
     json_option,
     model_option,
+    prompt_options,
     scheduler_option,
     server_option,
     show_progress,
+    spell_counts,
 )
 
-_SOME_FAILED = 3
 _METHODS = ("auto", "threshold", "region-growing", "chan-vese", "graph-cut")
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("photos", type=click.Path(exists=True, path_type=Path))
-@click.option("-o", "--out", required=True, type=_FOLDER, help="The folder for the results.")
+@click.argument("photos", type=EXISTING)
+@click.option("-o", "--out", required=True, type=FOLDER, help="The folder for the results.")
 @model_option
 @click.option(
     "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     help="A study.yaml: pairs, ruler, standards, specimens, and any of the options below.",
 )
 @click.option("--method", type=click.Choice(_METHODS), help="How to find the specimen.")
-@click.option("--point", "points", type=Numbers("X,Y"), multiple=True, help="On the specimen.")
-@click.option(
-    "--background-point", "background_points", type=Numbers("X,Y"), multiple=True, help="Off it."
-)
-@click.option("--box", type=Numbers("LEFT,TOP,RIGHT,BOTTOM"), help="Around it.")
+@prompt_options
 @click.option(
     "--orientation", type=click.Choice(("exif", "stored")), help="`stored` ignores the EXIF tag."
 )
@@ -77,17 +76,17 @@ def measure(
         counts = {"photos": run.found, "reused": run.reused, "ignored": sum(run.ignored.values())}
         click.echo(json.dumps(counts | run.statuses | {"seconds": run.seconds} | files))
     else:
-        statuses = ", ".join(f"{count} {status}" for status, count in run.statuses.items())
+        statuses = spell_counts(run.statuses)
         click.echo(f"Photos:  {run.found} ({statuses}; {run.reused} already done), {run.seconds} s")
         if run.ignored:
-            click.echo("Ignored: " + ", ".join(f"{n} {kind}" for kind, n in run.ignored.items()))
+            click.echo(f"Ignored: {spell_counts(run.ignored)}")
         click.echo(f"Table:   {files['table']}\nReport:  {files['report']}")
     if run.statuses["failed"]:
-        sys.exit(_SOME_FAILED)
+        sys.exit(SOME_FAILED)
 
 
 @click.command()
-@click.option("-o", "--out", default="phenolens-demo", show_default=True, type=_FOLDER)
+@click.option("-o", "--out", default="phenolens-demo", show_default=True, type=FOLDER)
 @json_option
 @click.pass_context
 def demo(context: click.Context, out: Path, as_json: bool) -> None:
@@ -112,7 +111,7 @@ def demo(context: click.Context, out: Path, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("folder", type=_FOLDER)
+@click.argument("folder", type=FOLDER)
 @click.option("--count", default=30, show_default=True, type=click.IntRange(1, 999))
 @click.option("--pairs", is_flag=True, help="Visible and UV RAW pairs, with a study, instead.")
 def sample(folder: Path, count: int, pairs: bool) -> None:

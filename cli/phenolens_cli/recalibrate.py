@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from phenolens_cli.cubes import CUBE, files_of, matrix_in, points, reading_options, stated
-from phenolens_cli.shared import json_option
-from phenolens_cli.spectra import FILE, FOLDER, LIGHT_UNITS, light, units_option
+from phenolens_cli.cubes import files_of, matrix_in, reading_options, stated
+from phenolens_cli.eyes import LIGHT_UNITS, light, units_option
+from phenolens_cli.shared import EXISTING, FILE, FOLDER, json_option, points, show_notes
 
 if TYPE_CHECKING:
     from phenolens.hsi import Recalibration
@@ -18,7 +18,7 @@ _RECORD, _TABLE = "recalibration.json", "patches.csv"
 
 
 @click.command()
-@click.argument("charts", nargs=-1, required=True, type=CUBE)
+@click.argument("charts", nargs=-1, required=True, type=EXISTING)
 @click.option("--reference", type=FILE, required=True, help="The patches' spectra, row by row.")
 @units_option
 @click.option("--vendor", type=FILE, help="The matrix to start from. By default, no cross-talk.")
@@ -54,7 +54,7 @@ def recalibrate(
     `phenolens hsi --cross-talk OUT/recalibration.json`.
     """
     from phenolens.hsi import RecalibrationOptions
-    from phenolens_services.io.spectra.settings import translating
+    from phenolens_services.io.faults import translating
     from phenolens_services.operations import recalibrate as operation
 
     cubes = [files_of(chart) for chart in charts]
@@ -76,8 +76,7 @@ def recalibrate(
     fit = operation.recalibrate(files, [reference], files_of(dark), options)
     if out:
         _write(fit, out, [*files, reference, *illuminant, *filter(None, [vendor])])
-    for flag in fit.flags:
-        click.echo(f"Note: {flag}", err=True)
+    show_notes(fit.flags)
     if as_json:
         click.echo(fit.model_dump_json())
         return
@@ -97,7 +96,7 @@ def _for_each(given: list[T], charts: int, flag: str) -> list[T | None]:
 
 
 def _write(fit: "Recalibration", out: Path, inputs: list[Path]) -> None:
-    from phenolens_services.batch.scene_output import SceneOutput
+    from phenolens_services.batch.command_output import CommandOutput
     from phenolens_services.batch.table import write_table
 
     rows = [
@@ -105,7 +104,7 @@ def _write(fit: "Recalibration", out: Path, inputs: list[Path]) -> None:
         for chart in fit.charts
         for patch, error in chart.held_out_errors.items()
     ]
-    output = SceneOutput(out, "recalibrate")
+    output = CommandOutput(out, "recalibrate")
     with output.claimed(inputs, (_RECORD, _TABLE)):
         output.write(_RECORD, fit.model_dump_json(indent=2))
         write_table(output.reserve(_TABLE), list(rows[0]), rows)

@@ -7,16 +7,20 @@ from typing import Any
 
 import click
 
-from phenolens_cli.shared import scheduler_option, server_option, show_progress
-
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from phenolens_cli.shared import (
+    EXISTING,
+    EXISTING_FOLDER,
+    FILE,
+    scheduler_option,
+    server_option,
+    show_progress,
+)
 
 
 @click.command()
-@click.argument("out", type=_FOLDER)
+@click.argument("out", type=EXISTING_FOLDER)
 @click.option("--port", default=0, type=click.IntRange(0, 65535), help="By default, a free one.")
-@click.option("--specimens", type=_FILE, help="A table to filter by. By default, the study's.")
+@click.option("--specimens", type=FILE, help="A table to filter by. By default, the study's.")
 @click.option("--browser/--no-browser", default=True, help="Whether to open the page.")
 @server_option
 @scheduler_option
@@ -37,7 +41,7 @@ def review(out: Path, browser: bool, **where: Any) -> None:
 
 
 @click.command()
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.argument("source", type=EXISTING)
 @click.option(
     "-o",
     "--out",
@@ -45,7 +49,7 @@ def review(out: Path, browser: bool, **where: Any) -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="A new .json (COCO), .tps or .csv file.",
 )
-@click.option("--photos", type=_FOLDER, help="Needed unless SOURCE is a folder of results.")
+@click.option("--photos", type=EXISTING_FOLDER, help="Needed unless SOURCE is a folder of results.")
 def labels(source: Path, out: Path, photos: Path | None) -> None:
     """Export what was accepted or corrected in a review, or convert any other labels."""
     from phenolens_services.io import labels as formats

@@ -66,7 +66,7 @@ def _grid_rows(result: "Saliency") -> Iterator[dict[str, Any]]:
 
 def _maps(result: "Saliency") -> dict[str, bytes]:
     from phenolens.saliency import FEATURES
-    from phenolens_services.io.heat import encode_field, encode_png
+    from phenolens_services.io.encoding import encode_field, encode_png
 
     assert result.heatmaps is not None
     fields = (result.saliency_map, *result.conspicuity_maps)

@@ -10,8 +10,23 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from phenolens_cli.shared import Numbers, json_option, model_option, show_progress
-from phenolens_cli.spectra import FILE, FOLDER, Command
+from phenolens_cli.shared import (
+    EXISTING,
+    FILE,
+    FOLDER,
+    POSITIVE,
+    SOME_FAILED,
+    Command,
+    count_statuses,
+    json_option,
+    model_option,
+    points,
+    prompt_options,
+    show_notes,
+    show_progress,
+    spell_counts,
+    with_options,
+)
 
 if TYPE_CHECKING:
     from phenolens.scenes import SceneOptions
@@ -21,51 +36,29 @@ if TYPE_CHECKING:
 
 OptionsT = TypeVar("OptionsT", bound="SceneOptions")
 
-_SOME_FAILED = 3
-_PATH = click.Path(exists=True, path_type=Path)
-_POSITIVE = click.FloatRange(0, min_open=True)
-
-
-def _corners(_context: click.Context, _option: click.Parameter, text: str | None) -> Any:
-    try:
-        numbers = [float(number) for number in (text or "").replace(",", " ").split()]
-        return tuple(zip(numbers[::2], numbers[1::2], strict=True))
-    except ValueError:
-        raise click.BadParameter(f"expected pairs such as '5,5 90,5 40,70', not {text!r}") from None
-
 
 def scene_options(command: Command) -> Command:
     """Add the argument and the options that `SceneRequest.of` takes."""
     options = (
-        click.argument("image", type=_PATH),
-        click.option("--target", type=_PATH, help="A mask of the target, or a folder of masks."),
-        click.option("--polygon", metavar="'X,Y X,Y ...'", callback=_corners, help="The target."),
-        click.option("--point", "points", type=Numbers("X,Y"), multiple=True, help="On it."),
-        click.option(
-            "--background-point",
-            "background_points",
-            type=Numbers("X,Y"),
-            multiple=True,
-            help="Off it.",
-        ),
-        click.option("--box", type=Numbers("LEFT,TOP,RIGHT,BOTTOM"), help="Around it."),
+        click.argument("image", type=EXISTING),
+        click.option("--target", type=EXISTING, help="A mask of the target, or a folder of masks."),
+        click.option("--polygon", metavar="'X,Y X,Y ...'", callback=points, help="The target."),
+        prompt_options,
         click.option("--find-target", is_flag=True, help="Find it with no prompt."),
         click.option("--channels", metavar="NAME,...", help="Of a stack of linear catches."),
         click.option("--luminance", metavar="NAME,...", help="The channels that give luminance."),
         click.option("--uv", type=FILE, help="The same scene in ultraviolet."),
-        click.option("--px-per-mm", type=_POSITIVE, help="The scene's own scale."),
-        click.option("--px-per-degree", type=_POSITIVE, help="Its own angular scale."),
-        click.option("--distance-mm", type=_POSITIVE, help="From the viewer to the scene."),
-        click.option("--resample-px-per-mm", type=_POSITIVE, help="The scale to measure at."),
-        click.option("--resample-px-per-degree", type=_POSITIVE, help="The same, as an angle."),
+        click.option("--px-per-mm", type=POSITIVE, help="The scene's own scale."),
+        click.option("--px-per-degree", type=POSITIVE, help="Its own angular scale."),
+        click.option("--distance-mm", type=POSITIVE, help="From the viewer to the scene."),
+        click.option("--resample-px-per-mm", type=POSITIVE, help="The scale to measure at."),
+        click.option("--resample-px-per-degree", type=POSITIVE, help="The same, as an angle."),
         click.option("--config", type=FILE, help="A study.yaml: standards, pairs, any option."),
         model_option,
         click.option("-o", "--out", type=FOLDER, help="The folder for the table and the maps."),
         json_option,
     )
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(command, options)
 
 
 @dataclass(frozen=True)
@@ -91,7 +84,7 @@ class SceneRequest:
 
     def options(self, kind: type[OptionsT], **more: Any) -> OptionsT:
         """Combine the study file, the flags and `more`, in rising order of precedence."""
-        from phenolens_services.batch.scene_study import read_scene_options
+        from phenolens_services.batch.study import read_scene_options
 
         return read_scene_options(kind, self.config, self.given | more)
 
@@ -109,7 +102,7 @@ class SceneRequest:
     def run(self, task: "SceneTask[ResultT]") -> None:
         """Measure the scene or the folder, write to `out` and report."""
         from phenolens_services.batch.scene_jobs import list_scenes, plan_scenes
-        from phenolens_services.batch.scene_study import read_pairs
+        from phenolens_services.batch.study import read_pairs
 
         if self.image.is_dir():
             if self.uv:
@@ -130,8 +123,7 @@ def report_scene(
     from phenolens_services.batch.scenes import run_scene
 
     result = run_scene(task, job, out)
-    for flag in result.flags:
-        click.echo(f"Note: {flag}", err=True)
+    show_notes(result.flags)
     if as_json:
         click.echo(json.dumps(result.model_dump(mode="json")))
         return
@@ -152,15 +144,14 @@ def report_scenes(
     if not (out or as_json):
         raise click.UsageError("A folder of scenes needs -o for its table, or --json.")
     rows = run_scenes(task, jobs, out, progress=show_progress)
-    counts = {s: sum(row["status"] == s for row in rows) for s in ("ok", "flagged", "failed")}
+    counts = count_statuses(row["status"] for row in rows)
     table = out and click.format_filename(out / task.table)
     if as_json:
         click.echo(json.dumps({"scenes": len(rows), **counts, "table": table, "rows": rows}))
     else:
-        statuses = ", ".join(f"{count} {status}" for status, count in counts.items())
-        click.echo(f"Scenes: {len(rows)} ({statuses})\nTable:  {table}")
+        click.echo(f"Scenes: {len(rows)} ({spell_counts(counts)})\nTable:  {table}")
     if counts["failed"]:
-        sys.exit(_SOME_FAILED)
+        sys.exit(SOME_FAILED)
 
 
 def _show(values: Mapping[str, Any]) -> None:

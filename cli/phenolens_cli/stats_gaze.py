@@ -1,6 +1,5 @@
 """`phenolens stats gaze`."""
 
-import io
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phenolens_cli.shared import json_option
-from phenolens_cli.spectra import FILE, FOLDER
+from phenolens_cli.shared import (
+    EXISTING,
+    FILE,
+    FOLDER,
+    POSITIVE,
+    json_option,
+    show_notes,
+)
+from phenolens_cli.stats_report import png_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,7 +24,6 @@ if TYPE_CHECKING:
     from phenolens.analysis.gaze import Gaze
     from phenolens.analysis.gaze_results import SavedMaps
 
-_POSITIVE = click.FloatRange(0, min_open=True)
 _RECORD_VERSION = 1
 _TABLES = ("correlations", "scenes", "curves", "comparisons")
 
@@ -28,19 +33,19 @@ _TABLES = ("correlations", "scenes", "curves", "comparisons")
 @click.option(
     "--maps",
     required=True,
-    type=click.Path(exists=True, path_type=Path),
+    type=EXISTING,
     help="The folder that `texture` or `saliency` wrote, or the table in it.",
 )
-@click.option("--px-per-degree", required=True, type=_POSITIVE, help="Of the photos, as shown.")
+@click.option("--px-per-degree", required=True, type=POSITIVE, help="Of the photos, as shown.")
 @click.option(
     "--radius-degrees",
-    type=_POSITIVE,
+    type=POSITIVE,
     default=1.0,
     show_default=True,
     help="Of a fixation in raw samples.",
 )
 @click.option(
-    "--min-duration-ms", type=_POSITIVE, default=50.0, show_default=True, help="Of the same."
+    "--min-duration-ms", type=POSITIVE, default=50.0, show_default=True, help="Of the same."
 )
 @click.option("--skip-first", is_flag=True, help="Leave out each trial's first fixation.")
 @click.option("--cutoff", type=click.FloatRange(0, 1), help="By default, the maps' mean median.")
@@ -58,7 +63,7 @@ def gaze(table: Path, maps: Path, out: Path | None, as_json: bool, **settings: A
     from phenolens._version import __version__
     from phenolens.analysis.gaze import analyse_gaze, find_fixations, read_gaze
     from phenolens.analysis.gaze_results import SavedMaps
-    from phenolens_services.batch.scene_output import SceneOutput
+    from phenolens_services.batch.command_output import CommandOutput
 
     scale, saved = settings["px_per_degree"], SavedMaps(maps, imread)
     fixations = find_fixations(
@@ -82,7 +87,7 @@ def gaze(table: Path, maps: Path, out: Path | None, as_json: bool, **settings: A
         "notes": result.notes,
     }
     if out:
-        folder = SceneOutput(out, "gaze")
+        folder = CommandOutput(out, "gaze")
         about = {"format_version": _RECORD_VERSION, "phenolens": __version__, "settings": settings}
         tables = {f"{name}.csv": getattr(result, name) for name in _TABLES}
         tables["fixations.csv"] = fixations
@@ -90,11 +95,9 @@ def gaze(table: Path, maps: Path, out: Path | None, as_json: bool, **settings: A
             for name, frame in tables.items():
                 folder.write(name, _csv(frame))
             for name, figure in _figures(result, fixations, saved, scale):
-                figure.savefig(picture := io.BytesIO(), format="png")
-                folder.write(name, picture.getvalue())
+                folder.write(name, png_of(figure))
             folder.write("gaze.json", json.dumps(about | summary, indent=2))
-    for note in result.notes:
-        click.echo(f"Note: {note}", err=True)
+    show_notes(result.notes)
     if as_json:
         click.echo(json.dumps(summary))
         return

@@ -3,14 +3,14 @@
 import io
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import click
 
-from phenolens_cli.spectra import FOLDER
+from phenolens_cli.shared import FOLDER, show_notes
 
 _RECORD_VERSION = 1
 _ROWS_SHOWN = 40
@@ -49,6 +49,7 @@ class Report:
     def deliver(self, out: Path | None, *, as_json: bool) -> None:
         """Write the files, and then print."""
         from phenolens._version import __version__
+        from phenolens_services.batch.command_output import CommandOutput
 
         context = click.get_current_context()
         command, settings = str(context.command.name), context.params
@@ -69,9 +70,8 @@ class Report:
         }
         text = json.dumps(_jsonable(record), indent=None if as_json else 2)
         if out:
-            _write(out, command, inputs, {**files, f"{command}.json": text})
-        for note in self.notes:
-            click.echo(f"Note: {note}", err=True)
+            CommandOutput(out, command).write_all(inputs, {**files, f"{command}.json": text})
+        show_notes(self.notes)
         click.echo(text if as_json else self._readable(out))
 
     def _readable(self, out: Path | None) -> str:
@@ -120,9 +120,7 @@ def _content(made: Any) -> str | bytes:
     if isinstance(made, str):
         return made
     if hasattr(made, "savefig"):
-        picture = io.BytesIO()
-        made.savefig(picture, format="png")
-        return picture.getvalue()
+        return png_of(made)
     table = made.reset_index(drop=made.index.name is None, allow_duplicates=True)
     for place, kind in enumerate(table.dtypes):
         if kind.kind == "O":
@@ -130,13 +128,10 @@ def _content(made: Any) -> str | bytes:
     return table.rename(columns=protect).to_csv(index=False, float_format="%.10g")
 
 
-def _write(out: Path, command: str, inputs: Iterable[Path], files: dict[str, str | bytes]) -> None:
-    from phenolens_services.batch.scene_output import SceneOutput
-
-    folder = SceneOutput(out, command)
-    with folder.claimed(inputs, files):
-        for name, content in files.items():
-            folder.write(name, content)
+def png_of(figure: Any, **settings: Any) -> bytes:
+    """Give a matplotlib figure's PNG file."""
+    figure.savefig(picture := io.BytesIO(), format="png", **settings)
+    return picture.getvalue()
 
 
 def plot(name: str, *arguments: Any) -> Callable[[], Any]:

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from phenolens_cli.shared import json_option
-from phenolens_cli.spectra import FILE
+from phenolens_cli.shared import FILE, json_option
 from phenolens_cli.stats_report import Report, out_option, plot
 
 

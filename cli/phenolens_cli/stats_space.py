@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phenolens_cli.shared import json_option
-from phenolens_cli.spectra import FILE, Command
+from phenolens_cli.shared import EXISTING_FOLDER, FILE, Command, json_option, with_options
 from phenolens_cli.stats_report import Report, out_option, plot, seed_option, where_option
 
 if TYPE_CHECKING:
@@ -31,9 +30,7 @@ def _space_options(command: Command) -> Command:
         out_option,
         json_option,
     )
-    for option in reversed(options):
-        command = option(command)
-    return command
+    return with_options(command, options)
 
 
 def _open(source: dict[str, Any]) -> tuple["PhenotypeSpace", Report]:
@@ -62,7 +59,7 @@ def _thumbnail(photos: Path, notes: list[str], name: str) -> Any:
 @_space_options
 @click.option(
     "--photos",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     help="The folder that was measured, for thumbnails.",
 )
 @click.option("--nearest", type=click.IntRange(1, 100), default=5, show_default=True)
@@ -175,9 +172,9 @@ def tree(
     **source: Any,
 ) -> None:
     """Join groups into a tree by their phenotypes, with support from samples of the axes."""
-    from phenolens.analysis.columns import listing
     from phenolens.analysis.joining import phenotype_tree, replicate_trees
     from phenolens.analysis.splits import compare_trees, split_support, with_support
+    from phenolens.errors import listing
     from phenolens.formats.trees import format_trees, read_trees
 
     found, report = _open(source)

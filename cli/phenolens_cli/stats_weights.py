@@ -6,8 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phenolens_cli.shared import json_option
-from phenolens_cli.spectra import FILE, FOLDER
+from phenolens_cli.shared import (
+    FILE,
+    FOLDER,
+    json_option,
+    show_notes,
+)
+from phenolens_cli.stats_report import png_of
 
 if TYPE_CHECKING:
     from phenolens.analysis.weights import Comparison
@@ -54,7 +59,7 @@ def weights(
     from phenolens._version import __version__
     from phenolens.analysis.weights import Design, compare_predictors
     from phenolens.analysis.weights_tables import read_experiment
-    from phenolens_services.operations.scene_files import naming
+    from phenolens_services.io.faults import naming
 
     if not (response := time or survived) or (time and survived):
         raise click.UsageError("Give either --time or --survived.")
@@ -80,8 +85,7 @@ def weights(
     }
     if out:
         _write(found, record, out, [trials, *scenes, *filter(None, [grid])])
-    for note in found.notes:
-        click.echo(f"Note: {note}", err=True)
+    show_notes(found.notes)
     if as_json:
         click.echo(json.dumps(record))
     else:
@@ -89,10 +93,8 @@ def weights(
 
 
 def _write(found: "Comparison", record: dict[str, Any], out: Path, inputs: list[Path]) -> None:
-    import io
-
     from phenolens.formats.cells import protect_text
-    from phenolens_services.batch.scene_output import SceneOutput
+    from phenolens_services.batch.command_output import CommandOutput
 
     metrics = found.metrics.assign(predictor=found.metrics["predictor"].map(protect_text))
     files: dict[str, str | bytes] = {
@@ -102,14 +104,9 @@ def _write(found: "Comparison", record: dict[str, Any], out: Path, inputs: list[
     if found.search is not None:
         from phenolens.analysis.weights_plot import plot_search
 
-        picture = io.BytesIO()
-        plot_search(found.search).savefig(picture, format="png", dpi=150)
         files["weight_search.csv"] = found.search.to_csv(index=False, float_format="%.8g")
-        files["weight_search.png"] = picture.getvalue()
-    folder = SceneOutput(out, "weights")
-    with folder.claimed(inputs, files):
-        for name, content in files.items():
-            folder.write(name, content)
+        files["weight_search.png"] = png_of(plot_search(found.search), dpi=150)
+    CommandOutput(out, "weights").write_all(inputs, files)
 
 
 def _show(found: "Comparison") -> None:

@@ -76,7 +76,7 @@ def _cells(result: "TextureDistance") -> dict[str, Any]:
 
 
 def _maps(result: "TextureDistance") -> dict[str, bytes]:
-    from phenolens_services.io.heat import encode_field, encode_png
+    from phenolens_services.io.encoding import encode_field, encode_png
 
     files = {
         "distance.tif": encode_field(result.distance),

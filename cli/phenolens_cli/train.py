@@ -7,9 +7,7 @@ from typing import Any
 
 import click
 
-from phenolens_cli.shared import json_option
-
-_EXISTING = click.Path(exists=True, path_type=Path)
+from phenolens_cli.shared import EXISTING, EXISTING_FOLDER, FOLDER, json_option
 
 
 def _parse_changes(
@@ -33,9 +31,9 @@ def _parse_changes(
 
 @click.command()
 @click.argument("task", type=click.Choice(("segmentation", "pose", "embedding")))
-@click.argument("photos", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("photos", type=EXISTING_FOLDER)
 @click.option(
-    "--labels", type=_EXISTING, help="A file, a folder, or reviewed results. Masks need none."
+    "--labels", type=EXISTING, help="A file, a folder, or reviewed results. Masks need none."
 )
 @click.option(
     "--label-column",
@@ -48,7 +46,7 @@ def _parse_changes(
     "-o",
     "--out",
     required=True,
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="The project's folder.",
 )
 @click.option("--name", help="The model's name in the project; by default the task.")
@@ -97,7 +95,7 @@ def train(
     scores = ", ".join(
         f"{key} {value:.4g}" for key, value in metrics.items() if isinstance(value, float)
     )
-    click.echo(f"Model:    {model.manifest.name}@{model.version}")
+    click.echo(f"Model:    {model.label}")
     click.echo(f"Held out: {metrics['photos']} photos, against {metrics['against']}. {scores}")
     click.echo(f"Reports:  {out / Layout(model.manifest.name).report('')}")
     click.echo(f"Next:     phenolens measure PHOTOS -o RESULTS --model {out}")

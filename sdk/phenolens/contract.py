@@ -1,5 +1,6 @@
 """What a client and a service agree on: the operations and their files."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -107,6 +108,10 @@ class Upload:
 
     name: str
     content: bytes
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
 
 
 Files = Mapping[FileField, Sequence[Upload]]

@@ -88,3 +88,10 @@ def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:
     return "; ".join(
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ") for fault in faults
     )
+
+
+def listing(names: Iterable[str], most: int = 10) -> str:
+    """Name the first few of some things in a message, and count the rest."""
+    names = list(names)
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -40,6 +40,11 @@ class ModelInfo(Record):
     names: tuple[str, ...] = ()
     """Of a trained model's classes or points."""
 
+    @property
+    def label(self) -> str:
+        """`name@version`, which pins it in `Options.models`."""
+        return f"{self.name}@{self.version}"
+
 
 class PhotoInfo(Record):
     """The photo that a result describes."""

@@ -39,6 +39,12 @@ def test_corrections_reach_the_table_and_survive_other_settings(measure, out):
         assert read_mask(out / "masks/a.png.png")[20, 20] == 1
 
 
+def test_a_specimen_table_of_other_photos_is_refused(out, tmp_path):
+    (table := tmp_path / "other.csv").write_text("file,species\nz.png,x\n")
+    result = run("review", out, "--specimens", table, "--no-browser")
+    assert (result.returncode, "no row names" in result.stderr) == (1, True)
+
+
 def test_undo_steps_back_to_the_prediction_and_history_stays(out):
     before = table(out)
     with reviewing(out) as (_, url):

@@ -62,7 +62,6 @@ def project(tmp_path_factory):
     params = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"engines": ENGINES}
     for model in params["models"].values():
         model["train"] |= QUICK
-    params["models"]["masks"]["train"]["batch_size"] = 2  # these train sooner
     params["models"]["points"]["train"]["architecture"] = "resnet"
     (folder / "params.yaml").write_text(yaml.safe_dump(params))
     write_sample(folder / "data", count=10)

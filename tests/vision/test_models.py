@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from phenolens.errors import InputError
 from phenolens.vision import Curve, Droplet, Eye, EyeName, Illuminant, Receptor, VisualModel
-from phenolens_cli.spectra import EYES
+from phenolens_cli.eyes import EYES
 from phenolens_services.vision import acuity, noise, templates, tetrahedron
 from phenolens_services.vision.catches import floored, relative
 from phenolens_services.vision.curves import GRID_NM

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.encoding import encode_jpeg
 from phenolens_services.io.letterbox import Letterbox
 from phenolens_services.io.photos import Pixels
 
@@ -22,7 +23,7 @@ def write_sheet(path: Path, tiles: Iterable[tuple[str, Pixels]]) -> None:
     cells = cells or [_cell("no photos are held out", np.full((8, 8, 3), 255, np.uint8))]
     cells += [np.full_like(cells[0], 255)] * (-len(cells) % _COLUMNS)
     rows = [np.hstack(cells[start : start + _COLUMNS]) for start in range(0, len(cells), _COLUMNS)]
-    write_atomically(path, cv2.imencode(".jpg", np.vstack(rows)[..., ::-1])[1].data)
+    write_atomically(path, encode_jpeg(np.vstack(rows), 95))
 
 
 def _cell(caption: str, picture: Pixels) -> Pixels:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from phenolens.errors import InputError
+from phenolens.errors import InputError, listing
 from phenolens.formats.cells import is_missing, parse_number
 from phenolens.formats.tables import Row, Table, read_table
 
@@ -21,15 +21,6 @@ Texts: TypeAlias = NDArray[np.object_]
 Frame: TypeAlias = Any
 """A pandas DataFrame, which has no types of its own."""
 TableSource: TypeAlias = Path | str | Frame
-
-_NAMES_SHOWN = 10
-
-
-def listing(names: Iterable[str]) -> str:
-    """Name the first few of some things in a message."""
-    names = list(names)
-    rest = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def named(names: Sequence[str] | Texts, chosen: NDArray[np.bool_]) -> str:

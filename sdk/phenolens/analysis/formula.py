@@ -10,8 +10,8 @@ import numpy as np
 import patsy
 from numpy.typing import NDArray
 
-from phenolens.analysis.columns import Columns, Floats, Texts, listing
-from phenolens.errors import InputError, LimitError
+from phenolens.analysis.columns import Columns, Floats, Texts
+from phenolens.errors import InputError, LimitError, listing
 
 MAX_EFFECTS = 100
 _MAX_ORDER = 4

@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from phenolens.analysis.columns import Columns, Floats, Frame, listing, named
-from phenolens.errors import InputError
+from phenolens.analysis.columns import Columns, Floats, Frame, named
+from phenolens.errors import InputError, listing
 from phenolens.formats.tps import TpsRecord, flip_y, read_tps
 from phenolens.measurement import Measurement
 from phenolens.results import Pose, points_of

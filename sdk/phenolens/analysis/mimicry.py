@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from phenolens.analysis.columns import Columns, Frame, TableSource, listing
+from phenolens.analysis.columns import Columns, Frame, TableSource
 from phenolens.analysis.space import PhenotypeSpace
-from phenolens.errors import InputError
+from phenolens.errors import InputError, listing
 from phenolens.formats.trees import name_key
 
 KINDS = ("identity", "mimic", "other")

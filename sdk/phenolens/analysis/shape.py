@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from phenolens.analysis.columns import Columns, Floats, Frame, TableSource, Texts, listing, named
+from phenolens.analysis.columns import Columns, Floats, Frame, TableSource, Texts, named
 from phenolens.analysis.distances import centroid_distances
 from phenolens.analysis.formula import Formula, case_notes, complete_rows, read_variables
 from phenolens.analysis.landmarks import Landmarks, LandmarkSource, Negatives, read_landmarks
 from phenolens.analysis.manova import manova
 from phenolens.analysis.pca import Components, principal_components
-from phenolens.errors import InputError
+from phenolens.errors import InputError, listing
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

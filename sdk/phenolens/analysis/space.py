@@ -11,11 +11,11 @@ import pandas as pd
 from scipy.cluster import hierarchy
 
 from phenolens.analysis import distances
-from phenolens.analysis.columns import Columns, Floats, Frame, TableSource, Texts, listing, named
+from phenolens.analysis.columns import Columns, Floats, Frame, TableSource, Texts, named
 from phenolens.analysis.formula import case_notes
 from phenolens.analysis.pca import Components, principal_components
 from phenolens.embedding import Embedding
-from phenolens.errors import InputError, LimitError
+from phenolens.errors import InputError, LimitError, listing
 from phenolens.measurement import Measurement
 
 MAX_CLUSTERED = 10_000

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phenolens.analysis.columns import Floats, Frame, listing
+from phenolens.analysis.columns import Floats, Frame
 from phenolens.analysis.joining import random_trees
-from phenolens.errors import InputError
+from phenolens.errors import InputError, listing
 from phenolens.formats.trees import Tree, name_key
 
 RANDOM_TREES = 1000

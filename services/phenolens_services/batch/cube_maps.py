@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from phenolens.hsi import MID_GREY, CubeView
-from phenolens_services.batch.scene_output import SceneOutput
+from phenolens_services.batch.command_output import CommandOutput
 from phenolens_services.io.cones import write_cone_image
-from phenolens_services.io.heat import encode_field, encode_png
+from phenolens_services.io.encoding import encode_field, encode_png
 
 
-def write_maps(view: CubeView, output: SceneOutput, prefix: str) -> None:
+def write_maps(view: CubeView, output: CommandOutput, prefix: str) -> None:
     """Write the pictures, and each eye's catches and distances, under names with a prefix."""
     for name, picture in (("preview", view.preview), ("figure", view.figure)):
         if picture is not None:

@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from phenolens._version import __version__
-from phenolens.errors import InputError, OutputError
+from phenolens.errors import InputError
 from phenolens.hsi import CubeView, HsiOptions
 from phenolens_services.batch import cube_tables as tables
+from phenolens_services.batch.command_output import CommandOutput
 from phenolens_services.batch.cube_jobs import MAPS_FOLDER, CubeJob
 from phenolens_services.batch.cube_maps import write_maps
-from phenolens_services.batch.scene_output import SceneOutput
 from phenolens_services.batch.scenes import Progress
 from phenolens_services.batch.table import Row, appending, failed_row, write_table
 from phenolens_services.hsi.comparison import ScanTotals
 from phenolens_services.hsi.scan import merit
 from phenolens_services.io.cubes.writing import write_envi
-from phenolens_services.io.heat import encode_png
+from phenolens_services.io.encoding import encode_png
 from phenolens_services.operations.hsi import hsi
 from phenolens_services.operations.hsi_reading import open_calibrated
 
@@ -94,7 +94,7 @@ def run_cubes(
 
 
 def _attempt(
-    task: CubeTask, job: CubeJob, output: SceneOutput | None, totals: ScanTotals
+    task: CubeTask, job: CubeJob, output: CommandOutput | None, totals: ScanTotals
 ) -> list[Row]:
     try:
         view = task.view(job)
@@ -113,21 +113,16 @@ def _attempt(
 
 
 @contextmanager
-def _writing(task: CubeTask, jobs: Iterable[CubeJob], out: Path) -> Iterator[SceneOutput]:
+def _writing(task: CubeTask, jobs: Iterable[CubeJob], out: Path) -> Iterator[CommandOutput]:
     inputs = [path for job in jobs for path in (*job.files, job.target) if path]
-    output = SceneOutput(out, "hsi")
-    try:
-        with output.claimed([*inputs, *task.references], (TABLE, _RECORD, _SPECTRA)):
-            write_table(output.reserve(_SPECTRA), tables.SPECTRA_COLUMNS, ())
-            yield output
-    except OSError as error:
-        raise OutputError(
-            f"{out}: cannot write the results ({error}). Check the space and the permissions."
-        ) from error
+    output = CommandOutput(out, "hsi")
+    with output.claimed([*inputs, *task.references], (TABLE, _RECORD, _SPECTRA)):
+        write_table(output.reserve(_SPECTRA), tables.SPECTRA_COLUMNS, ())
+        yield output
 
 
 def _write_cube(
-    task: CubeTask, job: CubeJob, view: CubeView, output: SceneOutput, prefix: str
+    task: CubeTask, job: CubeJob, view: CubeView, output: CommandOutput, prefix: str
 ) -> None:
     write_maps(view, output, prefix)
     with appending(output.root / _SPECTRA, tables.SPECTRA_COLUMNS) as append:
@@ -141,7 +136,7 @@ def _write_cube(
             write_envi(cube, header, data, is_reflectance=view.cube.calibration != "uncalibrated")
 
 
-def _finish(output: SceneOutput, rows: list[Row], others: dict[str, list[Row]]) -> None:
+def _finish(output: CommandOutput, rows: list[Row], others: dict[str, list[Row]]) -> None:
     write_table(output.reserve(TABLE), tables.columns_of(rows), rows)
     for name, own in others.items():
         if own:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-import cv2
 from filelock import FileLock, Timeout
 
 from phenolens.errors import OutputError
 from phenolens_services.io.atomic import DRAFTS, write_atomically
 from phenolens_services.io.corrections import CORRECTIONS, Corrections
+from phenolens_services.io.encoding import encode_jpeg
 from phenolens_services.io.photos import Pixels
 from phenolens_services.io.photos.folders import ORIGIN, OWN_FOLDER
 
@@ -146,5 +146,4 @@ class OutputFolder:
 
 def write_jpeg(path: Path, pixels: Pixels) -> None:
     """Write a picture that is only for looking at."""
-    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    write_atomically(path, cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, 85))[1].data)
+    write_atomically(path, encode_jpeg(pixels, 85))

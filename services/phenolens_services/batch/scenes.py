@@ -14,10 +14,10 @@ from pydantic import BaseModel
 
 from phenolens._version import __version__
 from phenolens.concurrency import map_bounded
-from phenolens.errors import InputError, OutputError, PhenolensError
+from phenolens.errors import InputError, PhenolensError
 from phenolens.scenes import SceneResult
+from phenolens_services.batch.command_output import CommandOutput
 from phenolens_services.batch.scene_jobs import SceneJob
-from phenolens_services.batch.scene_output import SceneOutput
 from phenolens_services.batch.table import Row, appending, failed_row, flagged, write_table
 from phenolens_services.runtime.cpu import usable_cores
 
@@ -108,7 +108,7 @@ def run_scenes(
 
 
 def _attempt(
-    task: SceneTask[ResultT], folder: SceneOutput | None, job: SceneJob
+    task: SceneTask[ResultT], folder: CommandOutput | None, job: SceneJob
 ) -> tuple[Row, list[Row]]:
     try:
         result = run_scene(task, job)
@@ -128,32 +128,26 @@ def _attempt(
 @contextmanager
 def _writing(
     task: SceneTask[ResultT], out: Path, jobs: Iterable[SceneJob], maps: Iterable[str] = ()
-) -> Iterator[tuple[SceneOutput, Callable[[Iterable[Row]], None]]]:
+) -> Iterator[tuple[CommandOutput, Callable[[Iterable[Row]], None]]]:
     """Claim the folder, and yield it with a function that adds rows to the long table."""
-    folder, long = SceneOutput(out, task.name), task.long_table
+    folder, long = CommandOutput(out, task.name), task.long_table
     names = [task.table, task.record, *maps, *([long.name] if long else [])]
-    try:
-        with folder.claimed((path for job in jobs for path in job.paths), names):
-            columns = ["file", *long.columns] if long else []
+    with folder.claimed((path for job in jobs for path in job.paths), names):
+        columns = ["file", *long.columns] if long else []
+        if long:
+            write_table(folder.reserve(long.name), columns, ())
+
+        def add(rows: Iterable[Row]) -> None:
             if long:
-                write_table(folder.reserve(long.name), columns, ())
+                with appending(out / long.name, columns) as append:
+                    for row in rows:
+                        append(row)
 
-            def add(rows: Iterable[Row]) -> None:
-                if long:
-                    with appending(out / long.name, columns) as append:
-                        for row in rows:
-                            append(row)
-
-            yield folder, add
-    except OSError as error:
-        raise OutputError(
-            f"{out}: cannot write the results ({error}). Free some space, check permissions and "
-            "close the table if it is open."
-        ) from error
+        yield folder, add
 
 
 def _finish(
-    task: SceneTask[ResultT], folder: SceneOutput, rows: list[Row], record: dict[str, Any]
+    task: SceneTask[ResultT], folder: CommandOutput, rows: list[Row], record: dict[str, Any]
 ) -> None:
     shared = (*_FIRST_COLUMNS, *_LAST_COLUMNS)
     own = dict.fromkeys(column for row in rows for column in row if column not in shared)
@@ -175,7 +169,7 @@ def _row(task: SceneTask[ResultT], result: ResultT) -> Row:
         **scene.model_dump(include=set(_LAST_COLUMNS)),
         "photo_sha256": result.photo.sha256,
         "method": result.provenance.method,
-        "models": " ".join(f"{model.name}@{model.version}" for model in result.provenance.models),
+        "models": " ".join(model.label for model in result.provenance.models),
     }
 
 

@@ -1,16 +1,19 @@
 """`study.yaml`: the options of a run, kept in a file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError, field_validator
+from pydantic import BaseModel, ValidationError, field_validator
 
 from phenolens.errors import InputError, LimitError, describe_faults
 from phenolens.options import Options
 from phenolens_services.io.documents import parse_yaml
 from phenolens_services.io.photos.pairs import PairNames
 
+OptionsT = TypeVar("OptionsT", bound=BaseModel)
+
 _MAX_BYTES = 100_000
+_OF_THE_COLLECTION = ("pairs", "specimens")
 
 
 class Study(Options):
@@ -39,12 +42,33 @@ class Study(Options):
 
 def read_study(path: Path | None, overrides: dict[str, Any]) -> Study:
     """Combine a study file, if there is one, with options that take precedence over it."""
+    return _validate(Study, (_read_fields(path) if path else {}) | overrides, path)
+
+
+def read_scene_options(
+    kind: type[OptionsT], path: Path | None, overrides: dict[str, Any]
+) -> OptionsT:
+    """Combine a study file, if there is one, with options that take precedence over it."""
+    fields = _read_fields(path) if path else {}
+    own = {name: value for name, value in fields.items() if name not in _OF_THE_COLLECTION}
+    return _validate(kind, own | overrides, path)
+
+
+def read_pairs(path: Path | None) -> PairNames | Path | None:
+    """Give a study's way of pairing visible and UV photos."""
+    return (
+        _validate(Study, {"pairs": _read_fields(path).get("pairs")}, path).pairs if path else None
+    )
+
+
+def _validate(kind: type[OptionsT], fields: dict[str, Any], path: Path | None) -> OptionsT:
     try:
-        return Study.model_validate((_read_fields(path) if path else {}) | overrides)
+        return kind.model_validate(fields)
     except ValidationError as error:
+        unknown = any(fault["type"] == "extra_forbidden" for fault in error.errors())
+        choices = f" The options are {', '.join(kind.model_fields)}." if unknown else ""
         raise InputError(
-            f"{path or 'options'}: {describe_faults(error.errors())}. "
-            f"The options are {', '.join(Study.model_fields)}."
+            f"{path or 'options'}: {describe_faults(error.errors())}.{choices}"
         ) from None
 
 

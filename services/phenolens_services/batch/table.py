@@ -55,7 +55,7 @@ def row_of(result: Measurement) -> Row:
         "photo_height_px": result.photo.height_px,
         "photo_sha256": result.photo.sha256,
         "method": result.provenance.method,
-        "models": " ".join(f"{model.name}@{model.version}" for model in result.provenance.models),
+        "models": " ".join(model.label for model in result.provenance.models),
         **dict(result.outline or {}),
         **study_cells(result),
     }

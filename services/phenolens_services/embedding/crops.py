@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from phenolens_services.io.letterbox import edge_colour
 from phenolens_services.io.photos import Pixels
-from phenolens_services.io.resizing import resize, scaled, size_of
+from phenolens_services.io.resizing import border_of, resize, scaled, size_of
 
 BACKDROP = 128
 """The grey that replaces everything but the specimen."""
@@ -27,7 +27,7 @@ def plain_mask(picture: Pixels) -> NDArray[np.uint8] | None:
     small = resize(picture, scaled(size, min(_MASK_SIDE / max(size), 1)))
     backdrop = _lab(np.array([[edge_colour(small)]], np.uint8))
     stands_out = (np.linalg.norm(_lab(small) - backdrop, axis=2) > _CONTRAST).view(np.uint8)
-    edge = np.concatenate([stands_out[0], stands_out[-1], stands_out[:, 0], stands_out[:, -1]])
+    edge = border_of(stands_out)
     outlines, _ = cv2.findContours(stands_out, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if 1 - edge.mean() < _PLAIN_EDGE or not outlines:
         return None

@@ -23,7 +23,6 @@ from phenolens_services.http.guard import Guard
 from phenolens_services.http.routes import create_app
 from phenolens_services.http.settings import ServerSettings
 from phenolens_services.operations.workbench import Workbench
-from phenolens_services.runtime.cpu import leave_cores_to_engines
 
 # BentoML's timeout would answer in its own format and leave the work running; the queue's limit
 # and the decoders' deadline bound a request instead.
@@ -58,7 +57,6 @@ class Phenolens:
 
     def __init__(self) -> None:
         threading.Thread(target=_end_with_supervisor, daemon=True).start()
-        leave_cores_to_engines()
         self.workbench = Workbench(_SETTINGS.models)
         self.workbench.loaded.warm_up()
 

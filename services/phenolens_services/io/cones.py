@@ -12,9 +12,10 @@ import tifffile
 from numpy.typing import NDArray
 
 from phenolens.contract import Upload
-from phenolens.errors import InputError, LimitError, PhotoError
+from phenolens.errors import LimitError, PhotoError
 from phenolens.scenes import MAX_CHANNELS, MAX_SCENE_MEGAPIXELS
 from phenolens_services.io.atomic import replacing
+from phenolens_services.io.faults import decoding_photo
 from phenolens_services.io.photos import raw, tiff
 
 FORMAT_VERSION = 1
@@ -64,18 +65,12 @@ def read_cone_stack(upload: Upload, *, declared: bool = False) -> ConeStack | No
         PhotoError: The file is damaged, is not one image, or is from a later release.
         LimitError: It has too many pixels or channels.
     """
-    try:
+    with decoding_photo(upload.name):
         if upload.content.startswith(NPY_SIGNATURE):
             return _read_array(upload.content, declared)
         is_raw = PurePath(upload.name).suffix.lower() in raw.SUFFIXES
         if upload.content.startswith(tiff.SIGNATURES) and not is_raw:
             return _read_tiff(upload.content, declared)
-    except InputError as error:
-        raise type(error)(f"{upload.name}: {error}") from error
-    except Exception as error:  # decoders meet damage with errors of every type
-        raise PhotoError(
-            f"{upload.name}: the file is damaged ({error}). Copy or export it again."
-        ) from error
     return None
 
 

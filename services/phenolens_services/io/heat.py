@@ -1,11 +1,9 @@
-"""Maps as files: a heat map over a picture to look at, and the values to compute with."""
+"""A heat map over a picture."""
 
-import io
 from typing import Any
 
 import cv2
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 
 from phenolens_services.io.overlay import Overlay
@@ -54,15 +52,3 @@ def draw_heat(
         tinted = _OPACITY * colours + (1 - _OPACITY) * grey
         part[:] = np.where(cover[..., None] > 0.5, tinted.round(), part)
     return overlay.pixels if target is None else overlay.outline(target.view(np.uint8)).pixels
-
-
-def encode_png(picture: Pixels) -> bytes:
-    """Give a picture's PNG file."""
-    return cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()
-
-
-def encode_field(field: NDArray[Any]) -> bytes:
-    """Give a field's TIFF file, in 32-bit floats."""
-    buffer = io.BytesIO()
-    tifffile.imwrite(buffer, np.asarray(field, np.float32), photometric="minisblack")
-    return buffer.getvalue()

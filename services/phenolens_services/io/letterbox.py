@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from phenolens_services.io.resizing import resize, scaled
+from phenolens_services.io.resizing import border_of, resize, scaled
 
 
 @dataclass(frozen=True)
@@ -55,5 +55,5 @@ class Letterbox:
 
 def edge_colour(picture: NDArray[np.uint8]) -> list[int]:
     """Give the median colour of a picture's edge."""
-    edge = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
+    edge = border_of(picture)
     return np.median(edge[::4], axis=0).astype(int).tolist()

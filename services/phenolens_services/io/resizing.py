@@ -1,4 +1,4 @@
-"""Resizing pictures and fields."""
+"""The sizes and edges of pictures and fields."""
 
 from typing import Any
 
@@ -32,3 +32,8 @@ def resize(array: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
     if shrinking and (width < size[0] or height < size[1]):
         return resize(resize(array, (min(width, size[0]), min(height, size[1]))), size)
     return cv2.resize(array, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def border_of(array: NDArray[Any]) -> NDArray[Any]:
+    """Give the pixels along all four edges."""
+    return np.concatenate([array[0], array[-1], array[:, 0], array[:, -1]])

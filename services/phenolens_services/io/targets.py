@@ -4,7 +4,6 @@ import math
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +22,7 @@ from phenolens_services.io.labels.formats.mask_images import (
 )
 from phenolens_services.io.labels.regions import UNNAMED, Outline, vertices_of
 from phenolens_services.io.photos import ReadOptions
-from phenolens_services.io.resizing import resize, size_of
+from phenolens_services.io.resizing import border_of, resize, size_of
 
 Target = NDArray[np.bool_]
 
@@ -80,7 +79,7 @@ def fit_target(target: Target, size: tuple[int, int], subject: str) -> Target:
 
 def looks_inverted(target: Target) -> bool:
     """Tell a mask that marks most of the border, as one of a black animal on white does."""
-    return bool(_border(target).mean() > 0.5)
+    return bool(border_of(target).mean() > 0.5)
 
 
 def _read_array(upload: Upload) -> Target:
@@ -122,9 +121,5 @@ def _marked(mask: MaskImage, name: str) -> Target:
         return values != 0
     if mask.palette is not None and not mask.values.all():
         return mask.values != 0
-    edge = count_values(_border(values))
+    edge = count_values(border_of(values))
     return values != max(edge, key=edge.__getitem__)
-
-
-def _border(values: NDArray[Any]) -> NDArray[Any]:
-    return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])

@@ -26,10 +26,11 @@ from phenolens_services.camouflage.granularity import band_energies, band_wavele
 from phenolens_services.camouflage.hough import hough_edges
 from phenolens_services.camouflage.lab import Plane, clutter_lab
 from phenolens_services.camouflage.sift import sift_correspondences
+from phenolens_services.io.faults import naming
 from phenolens_services.io.heat import draw_heat
 from phenolens_services.io.photos.rendering import encode_srgb
 from phenolens_services.io.targets import Target
-from phenolens_services.operations.scene import Bench, Scene, SceneFiles, naming, read_scene
+from phenolens_services.operations.scene import Bench, Scene, SceneFiles, read_scene
 
 Fields = dict[str, Any]
 

@@ -74,7 +74,9 @@ class Models:
         if options.method == "auto" and not options.prompted and _PRETRAINED not in options.models:
             return network
         if network and any(_answers_to(network, pin) for pin in options.models):
-            raise InputError(f"{_label(network)} takes no prompt or other method. Leave one out.")
+            raise InputError(
+                f"{network.info.label} takes no prompt or other method. Leave one out."
+            )
         return None
 
     def pose(self, options: Options) -> Network | None:
@@ -92,7 +94,7 @@ class Models:
         pin = network.model.manifest.mask_model
         if pin and not any(_answers_to(model, pin) for model in self._trained):
             raise ModelError(
-                f"{_label(network)} learnt from specimens that {pin} cropped. Load that model "
+                f"{network.info.label} learnt from specimens that {pin} cropped. Load that model "
                 "too, or train again with another as data.mask_model."
             )
         alike = options.model_copy(update={"method": "auto", "models": (pin or _PRETRAINED,)})
@@ -156,7 +158,7 @@ class Models:
         idle = [model for model in self._trained if model not in used]
         if idle and not options.models:
             raise InputError(
-                f"{_label(idle[0])} would not be used: a run takes one model for each task, a "
+                f"{idle[0].info.label} would not be used: a run takes one model for each task, a "
                 "prompt or classic method replaces a trained mask, and a cone mapping needs "
                 "`standards` in the study. Leave it out."
             )
@@ -193,7 +195,7 @@ class Models:
         for network in self._trained:
             if _answers_to(network, pin):
                 return network
-        choices = ", ".join([*map(_label, self._trained), _PRETRAINED])
+        choices = ", ".join([*(model.info.label for model in self._trained), _PRETRAINED])
         raise InputError(f"models: {pin} is not loaded. The choices are {choices}.")
 
 
@@ -206,9 +208,5 @@ def open_trained(folders: Iterable[Path]) -> list[Model]:
     return list(models.values())
 
 
-def _label(model: Loaded) -> str:
-    return f"{model.info.name}@{model.info.version}"
-
-
 def _answers_to(model: Loaded, pin: str) -> bool:
-    return pin in (model.info.name, model.info.version, _label(model))
+    return pin in (model.info.name, model.info.version, model.info.label)

@@ -7,8 +7,9 @@ import numpy as np
 
 from phenolens.errors import InputError
 from phenolens.saliency import FEATURES, Saliency, SaliencyOptions, Weighting
+from phenolens_services.io.faults import naming
 from phenolens_services.io.heat import draw_heat
-from phenolens_services.operations.scene import Bench, Scene, SceneFiles, naming, read_scene
+from phenolens_services.operations.scene import Bench, Scene, SceneFiles, read_scene
 from phenolens_services.saliency.conspicuity import ALL_SCALES_SIDE, conspicuity_maps, scale_pairs
 from phenolens_services.saliency.resampling import Field
 from phenolens_services.saliency.salience import salience_grid, saliency_map, target_salience

@@ -1,6 +1,5 @@
 """A scene with its target, at the scale that was asked for: what every scene operation reads."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from phenolens.errors import InputError
 from phenolens.results import PhotoInfo
 from phenolens.scenes import SceneInfo, SceneOptions, TargetInfo
+from phenolens_services.io.faults import naming
 from phenolens_services.io.photos import Pixels
 from phenolens_services.io.resizing import size_of
 from phenolens_services.io.targets import (
@@ -18,14 +18,14 @@ from phenolens_services.io.targets import (
     fit_target,
 )
 from phenolens_services.operations.common import Loaded, describe_photo, provenance
-from phenolens_services.operations.scene_files import Bench, SceneFiles, naming
+from phenolens_services.operations.scene_files import Bench, SceneFiles
 from phenolens_services.operations.scene_images import (
     SceneImage,
 )
 from phenolens_services.operations.scene_reader import SceneReader
 from phenolens_services.operations.scene_scale import as_seen
 
-__all__ = ["Bench", "Scene", "SceneFiles", "naming", "read_scene"]
+__all__ = ["Bench", "Scene", "SceneFiles", "read_scene"]
 
 _NOTABLY_ENLARGED = 1.05
 
@@ -121,6 +121,6 @@ def read_scene(workbench: Bench, files: SceneFiles, options: SceneOptions) -> Sc
 def _describe(target: Target, files: SceneFiles, options: SceneOptions) -> TargetInfo:
     area = np.count_nonzero(target)
     if mask := files.target:
-        digest = hashlib.sha256(mask.content).hexdigest()
+        digest = mask.sha256
         return TargetInfo(source="mask", area_px=area, mask_name=mask.name, mask_sha256=digest)
     return TargetInfo(source="polygon" if options.polygon else "segmented", area_px=area)

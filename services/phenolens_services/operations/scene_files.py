@@ -1,11 +1,8 @@
-"""What a scene is read from, and how a fault comes to name its file."""
+"""What a scene is read from."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple, Protocol, Self
 
 from phenolens.contract import Files, Upload
-from phenolens.errors import InputError
 from phenolens.options import Options
 from phenolens_services.io.photos import Photo
 from phenolens_services.operations.models import Models
@@ -30,12 +27,3 @@ class SceneFiles(NamedTuple):
     def of(cls, files: Files) -> Self:
         """Take them from the fields of the same names."""
         return cls(**{field.name: uploads[0] for field, uploads in files.items() if uploads})
-
-
-@contextmanager
-def naming(file: str) -> Iterator[None]:
-    """Put a file's name before the faults that are found in its arrays."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{file}: {error}") from error

@@ -1,6 +1,5 @@
 """Reading a stack, a calibrated photo or an ordinary one, with its target and its own scale."""
 
-import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from phenolens.errors import InputError
 from phenolens.scenes import SceneKind, SceneOptions
 from phenolens_services.io.cones import ConeStack, Planes, read_cone_stack
+from phenolens_services.io.faults import naming
 from phenolens_services.io.photos import Photo, ReadOptions, read_photo
 from phenolens_services.io.resizing import resize, size_of
 from phenolens_services.io.targets import (
@@ -25,7 +25,7 @@ from phenolens_services.operations.colour import cone_image, fitting_mapping
 from phenolens_services.operations.common import Loaded
 from phenolens_services.operations.landmarks import place_landmarks
 from phenolens_services.operations.scale import measure_scale
-from phenolens_services.operations.scene_files import Bench, SceneFiles, naming
+from phenolens_services.operations.scene_files import Bench, SceneFiles
 from phenolens_services.operations.scene_images import (
     SRGB_CHANNELS,
     Channels,
@@ -69,7 +69,7 @@ class SceneReader:
         if self.files.uv or options.standards or options.ruler_tick_mm:
             raise self._fault("a stack takes no UV photo, standards or ruler. Leave them out")
         size = size_of(stack.planes[0])
-        digest = hashlib.sha256(upload.content).hexdigest()
+        digest = upload.sha256
         image = SceneImage(self._name_channels(stack), stack.planes)
         missing = self._fill(stack.planes)
         shown = image.view if self._segments else np.empty((0, 0, 3), np.uint8)

@@ -18,11 +18,12 @@ from phenolens.texture import (
     TextureDistance,
     TextureOptions,
 )
+from phenolens_services.io.faults import naming
 from phenolens_services.io.heat import draw_heat
 from phenolens_services.io.overlay import Overlay
 from phenolens_services.io.photos import Pixels
 from phenolens_services.io.resizing import size_of
-from phenolens_services.operations.scene import Bench, Scene, SceneFiles, naming, read_scene
+from phenolens_services.operations.scene import Bench, Scene, SceneFiles, read_scene
 from phenolens_services.runtime.network import Network
 from phenolens_services.texture.distance import dense_terms, patch_terms
 from phenolens_services.texture.grid import Corner, Grid

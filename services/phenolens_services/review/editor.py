@@ -4,14 +4,13 @@ import threading
 from collections import OrderedDict
 from typing import Any
 
-import cv2
-
 from phenolens.errors import InputError
 from phenolens.options import Options
 from phenolens.uploads import read_upload
 from phenolens_services.batch.runner import Run
 from phenolens_services.batch.table import Row
 from phenolens_services.io.corrections import ConflictError, Correction, Scheme
+from phenolens_services.io.encoding import encode_jpeg
 from phenolens_services.io.labels.points import MAX_POINTS
 from phenolens_services.io.labels.reading import MAX_CLASSES
 from phenolens_services.io.masks import decode_mask
@@ -43,8 +42,7 @@ class Editor:
         """Give the photo as a JPEG, whatever its own format."""
         with self._turn:
             view = self._sheet(name).photo.view
-        bgr = cv2.cvtColor(view, cv2.COLOR_RGB2BGR)
-        return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, 92))[1].tobytes()
+        return encode_jpeg(view, 92)
 
     def apply(self, change: Change) -> dict[str, Any]:
         """Save an edit, and give the new state."""

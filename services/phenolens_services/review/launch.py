@@ -56,6 +56,8 @@ def review(
         table = specimens or run.study.specimens
         paths = {name: job.files[name] for name, job in run.jobs.items()}
         facts = read_facts(table, paths) if table else {}
+        if specimens and not facts:
+            raise InputError(f"{specimens}: no row names one of these photos. Check its files.")
         stack.enter_context(run.opened()).complete(progress)
         updater = stack.enter_context(closing(Updater(run)))
 

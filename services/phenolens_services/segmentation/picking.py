@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from phenolens_services.io.resizing import size_of
+from phenolens_services.io.resizing import border_of, size_of
 from phenolens_services.segmentation.masks import Binary, Places, cells_at, spread_points
 from phenolens_services.segmentation.prompting import Prompt, Prompter, Proposal
 from phenolens_services.segmentation.window import Window
@@ -68,7 +68,7 @@ def _merit(proposal: Proposal, change: Binary, held: Binary, *, adding: bool) ->
     if not change.any():
         return -np.inf
     if adding:  # the backdrop lines the edges of the view
-        excess = np.concatenate([change[0], change[-1], change[:, 0], change[:, -1]]).mean() * 4
+        excess = border_of(change).mean() * 4
     else:  # a click seldom means the whole specimen
         excess = (np.count_nonzero(change) / np.count_nonzero(held)) ** 2
     extent = np.log(change.mean()) / (5 if adding else 10)  # the animal, and not a spot on it

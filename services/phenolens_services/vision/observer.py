@@ -71,7 +71,7 @@ class Observer:
 
     @property
     def channels(self) -> tuple[str, ...]:
-        return (*self.record.receptors, self.record.luminance)
+        return self.record.outputs
 
     @property
     def white(self) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from phenolens.errors import OutputError
 from phenolens_services.io.atomic import write_atomically
+from phenolens_services.io.encoding import encode_jpeg
 from phenolens_services.vision.curves import GRID_NM
 from phenolens_training.sample.moth import POINTS
 from phenolens_training.sample.scene import REFLECTANCES, draw_scene
@@ -39,8 +40,7 @@ def write_sample(folder: Path, *, count: int) -> Path:
     landmarks: list[Iterable[object]] = [("file", "point", "x", "y")]
     for seed in range(1, count + 1):
         scene, name = draw_scene(seed), f"moth_{seed:03d}.jpg"
-        photo = cv2.imencode(".jpg", scene.pixels[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 90))[1]
-        _add(folder / "photos" / name, photo.data)
+        _add(folder / "photos" / name, encode_jpeg(scene.pixels, 90))
         _add(folder / "masks" / f"{name}.png", cv2.imencode(".png", scene.mask)[1].data)
         landmarks += zip([name] * len(POINTS), POINTS, *scene.points.round(2).T, strict=True)
     _add(folder / "landmarks.csv", _as_csv(landmarks))

@@ -1,6 +1,5 @@
 """`sample`: measure each scene at some positions with both estimators, layer by layer."""
 
-import hashlib
 import logging
 from collections.abc import Iterable
 from contextlib import closing
@@ -14,8 +13,9 @@ from phenolens.errors import InputError
 from phenolens.texture import TextureOptions
 from phenolens_services.batch.scene_jobs import list_scenes, plan_scenes
 from phenolens_services.io.atomic import replacing
+from phenolens_services.io.faults import naming
 from phenolens_services.io.photos import Pixels
-from phenolens_services.operations.scene import naming, read_scene
+from phenolens_services.operations.scene import read_scene
 from phenolens_services.operations.texture import Plan
 from phenolens_services.operations.workbench import Workbench
 from phenolens_services.runtime.cpu import leave_cores_to_engines
@@ -78,7 +78,7 @@ def sample_scenes(params: SampleParams, models: Iterable[Path] = ()) -> Samples:
             reference = grid.cut(scene.view, plan.patches[0]).copy()
             dense = dense_terms(trunk, scene.view, [reference], grid)[0]
             patch = patch_terms(trunk.exact, scene.view, [reference], grid, corners[chosen])[0]
-            digests = [hashlib.sha256(file.content).hexdigest() for file in files if file]
+            digests = [file.sha256 for file in files if file]
             rows.append(
                 (dense.reshape(len(dense), -1)[:, chosen], patch, job.name, digests, reference)
             )

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from phenolens.analysis.columns import Columns, Floats, Texts, listing
+from phenolens.analysis.columns import Columns, Floats, Texts
 from phenolens.analysis.formula import Design, Formula, case_notes, complete_rows, read_variables
-from phenolens.errors import InputError
+from phenolens.errors import InputError, listing
 from phenolens.formats.trees import Tree, name_key
 
 Family = Literal["gaussian", "binary"]

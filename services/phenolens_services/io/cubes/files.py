@@ -1,6 +1,5 @@
 """A file that was uploaded or that lies on this machine, read the same way."""
 
-import hashlib
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -79,5 +78,5 @@ def decoding(name: str, kind: str) -> Iterator[None]:
 
 def _sha256(file: File) -> str:
     if isinstance(file, Upload):
-        return hashlib.sha256(file.content).hexdigest()
+        return file.sha256
     return hash_file(file)

@@ -12,8 +12,8 @@ from phenolens.errors import InputError, LimitError
 from phenolens.formats.cells import parse_number
 from phenolens.hsi import CrossTalk, Recalibration
 from phenolens_services.io.cubes.mosaic import TILE_NM
+from phenolens_services.io.faults import translating
 from phenolens_services.io.spectra.reading import file_name
-from phenolens_services.io.spectra.settings import translating
 
 FORMAT_VERSION = 1
 MAX_BYTES = 16 * 1024**2

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from phenolens.errors import listing
+
 _EXAMPLES = 5
 
 
@@ -23,7 +25,5 @@ class Notes:
 
 
 def some_of(names: Iterable[str]) -> str:
-    """List the first few names, and count the rest."""
-    distinct = list(dict.fromkeys(names))
-    rest = len(distinct) - _EXAMPLES
-    return ", ".join(distinct[:_EXAMPLES]) + (f" and {rest} more" if rest > 0 else "")
+    """List the first few distinct names, and count the rest."""
+    return listing(dict.fromkeys(names), _EXAMPLES)

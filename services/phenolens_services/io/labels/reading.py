@@ -12,6 +12,7 @@ import numpy as np
 from phenolens.errors import InputError, LimitError
 from phenolens.formats.tps import flip_y
 from phenolens_services.io.corrections import CORRECTIONS
+from phenolens_services.io.faults import naming
 from phenolens_services.io.labels.drawing import draw_regions
 from phenolens_services.io.labels.entries import Contents, Entry
 from phenolens_services.io.labels.files import read_file
@@ -55,10 +56,8 @@ def read_labels(
     masks = {entry.mask_image.resolve() for entry in contents.entries if entry.mask_image}
     if masks:  # they may lie among the photos
         photos = {name: photo for name, photo in photos.items() if photo.resolve() not in masks}
-    try:
+    with naming(str(path)):
         return _assemble(contents, photos, options)
-    except InputError as error:
-        raise type(error)(f"{path}: {error}") from error
 
 
 def _assemble(contents: Contents, photos: Mapping[str, Path], options: LabelOptions) -> Labels:

@@ -6,9 +6,9 @@ import tifffile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
-from phenolens.errors import InputError, PhotoError
 from phenolens.options import Orientation
 from phenolens.uploads import read_upload
+from phenolens_services.io.faults import decoding_photo
 from phenolens_services.io.labels.model import Size
 from phenolens_services.io.photos import ReadOptions, raw, read_photo, tiff
 from phenolens_services.io.photos.exif import read_tags
@@ -21,17 +21,13 @@ def photo_size(name: str, path: Path, orientation: Orientation) -> Size:
         InputError: The photo is damaged or too large.
     """
     options = ReadOptions(long_side=256, orientation=orientation)
-    try:
+    with decoding_photo(name):
         header = _read_header(path)
         if header:
             (width, height), tag = header
             options.reduction(width, height)
             turned = orientation == "exif" and tag in range(5, 9)
             return (height, width) if turned else (width, height)
-    except InputError as error:
-        raise type(error)(f"{name}: {error}") from error
-    except Exception as error:  # decoders meet damage with errors of every type
-        raise PhotoError(f"{name}: cannot read the file ({error}). Copy it again.") from error
     return read_photo(read_upload(path, name), options).size
 
 

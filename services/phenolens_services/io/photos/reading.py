@@ -1,6 +1,5 @@
 """From a file's bytes to a `Photo`. The content decides the format, not the name."""
 
-import hashlib
 from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
@@ -10,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phenolens.contract import Upload
-from phenolens.errors import InputError, PhotoError
+from phenolens.errors import PhotoError
+from phenolens_services.io.faults import decoding_photo
 from phenolens_services.io.photos import arrays, jpeg, png, raw, tiff
 from phenolens_services.io.photos.photo import Photo, ReadOptions, Stored
 from phenolens_services.io.photos.profiles import convert_to_srgb
@@ -34,14 +34,8 @@ def read_photo(upload: Upload, options: ReadOptions) -> Photo:
         PhotoError: The file is damaged or of an unsupported kind.
         LimitError: It has too many pixels.
     """
-    try:
+    with decoding_photo(upload.name):
         return _develop(_decode(upload, options), upload, options)
-    except InputError as error:
-        raise type(error)(f"{upload.name}: {error}") from error
-    except Exception as error:  # decoders meet damage with errors of every type
-        raise PhotoError(
-            f"{upload.name}: the file is damaged ({error}). Copy or export it again."
-        ) from error
 
 
 def _decode(upload: Upload, options: ReadOptions) -> Stored:
@@ -76,7 +70,7 @@ def _develop(stored: Stored, upload: Upload, options: ReadOptions) -> Photo:
         opaque = _turn_upright(_shrink(seen, reduced), orientation) == 255
     return Photo(
         name=upload.name,
-        sha256=hashlib.sha256(upload.content).hexdigest(),
+        sha256=upload.sha256,
         pixels=_turn_upright(converted.pixels, orientation),
         size=(height, width) if orientation in range(5, 9) else (width, height),
         opaque=None if opaque is None or opaque.all() else opaque,

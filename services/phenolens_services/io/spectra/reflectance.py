@@ -1,14 +1,14 @@
 """Reflectance spectra as fractions, whether a file holds those or percent."""
 
-import hashlib
 from dataclasses import replace
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phenolens.contract import Upload
-from phenolens.errors import InputError
+from phenolens.errors import InputError, listing
 from phenolens.vision import ReflectanceUnits, SpectraFile
 from phenolens_services.io.spectra.model import Sheet, Spectra
 from phenolens_services.io.spectra.reading import checked, parse
@@ -62,7 +62,7 @@ def read_reflectance(upload: Upload, units: ReflectanceUnits | None = None) -> R
         flags.append(f"{_some(spectra, bright)}: brighter than white; check the units and standard")
     file = SpectraFile(
         name=upload.name,
-        sha256=hashlib.sha256(upload.content).hexdigest(),
+        sha256=upload.sha256,
         format=sheet.format,
         spectra=len(spectra.names),
         units=chosen,
@@ -92,6 +92,4 @@ def _units(
 
 
 def _some(spectra: Spectra, chosen: NDArray[np.bool_]) -> str:
-    names = [spectra.names[i] for i in np.flatnonzero(chosen)]
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
+    return listing(compress(spectra.names, chosen), _NAMES_SHOWN)

@@ -1,18 +1,17 @@
 """The parts of a visual model that people keep in files: lights, backgrounds and eyes."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
 from phenolens.contract import Upload
-from phenolens.errors import InputError, LimitError, describe_faults
+from phenolens.errors import InputError, LimitError
 from phenolens.formats.tables import read_bytes
 from phenolens.uploads import printable
 from phenolens.vision import Curve, Eye, Illuminant, LightUnits
 from phenolens_services.io.documents import parse_yaml
+from phenolens_services.io.faults import translating
 from phenolens_services.io.spectra.model import Spectra
 from phenolens_services.io.spectra.reading import file_name, read_curves, stem
 
@@ -63,15 +62,6 @@ def read_eye(upload: Upload, *, includes: Sequence[str] = ()) -> Eye:
         return Eye.model_validate(
             {"name": stem(upload.name), "receptors": colour, "luminance": luminance}
         )
-
-
-@contextmanager
-def translating(name: str) -> Iterator[None]:
-    """Turn a failure to validate what messages call `name` into an `InputError`."""
-    try:
-        yield
-    except ValidationError as error:
-        raise InputError(f"{name}: {describe_faults(error.errors()[:5])}. Correct that.") from None
 
 
 def _curve(spectra: Spectra, index: int) -> Curve:

@@ -21,6 +21,7 @@ from phenolens_services.io.labels.formats.mask_images import (
 )
 from phenolens_services.io.labels.model import LabelOptions, Mask, Size
 from phenolens_services.io.labels.notes import Notes, some_of
+from phenolens_services.io.resizing import border_of
 
 MAX_VALUES = 4096
 _SPECK_PIXELS = 3
@@ -136,7 +137,7 @@ def _tally(values: NDArray[Any]) -> _Tally:
     inner = values[1:-1, 1:-1]
     neighbours = (values[:-2, 1:-1], values[2:, 1:-1], values[1:-1, :-2], values[1:-1, 2:])
     solid = inner[np.logical_and.reduce([inner == neighbour for neighbour in neighbours])]
-    border = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
+    border = border_of(values)
     height, width = values.shape
     return _Tally(
         (width, height), count_values(values), count_values(border), set(count_values(solid))

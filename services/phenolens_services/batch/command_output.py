@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from phenolens_services.io.atomic import write_atomically
 from phenolens_services.io.photos.folders import OWN_FOLDER
 
 
-class SceneOutput:
+class CommandOutput:
     """Writes files, and keeps a ledger of them. Safe to share between threads."""
 
     def __init__(self, root: Path, command: str) -> None:
@@ -25,8 +25,8 @@ class SceneOutput:
     @contextmanager
     def claimed(self, inputs: Iterable[Path], names: Iterable[str]) -> Iterator[None]:
         """Hold the folder, and clear the command's earlier results, if `names` are then free."""
-        self._ledger.parent.mkdir(parents=True, exist_ok=True)
         try:
+            self._ledger.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._ledger.with_suffix(".lock"), blocking=False):
                 earlier = self._earlier()
                 for path in inputs:
@@ -43,6 +43,17 @@ class SceneOutput:
             raise OutputError(
                 f"{self.root}: another run is writing there. Wait for it, or choose another folder."
             ) from None
+        except OSError as error:
+            raise OutputError(
+                f"{self.root}: cannot write the results ({error}). Free some space, check "
+                "permissions and close the table if it is open."
+            ) from error
+
+    def write_all(self, inputs: Iterable[Path], files: Mapping[str, bytes | str]) -> None:
+        """Claim the folder, and write these files."""
+        with self.claimed(inputs, files):
+            for name, content in files.items():
+                self.write(name, content)
 
     def reserve(self, name: str) -> Path:
         """Give the path of a new file, once it is in the ledger."""
