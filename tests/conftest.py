@@ -29,6 +29,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name != "training")
 
 
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("PHENOLENS_TEST_DATA"):

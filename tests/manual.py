@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from glob import glob
 from pathlib import Path
 from string import Template
 
@@ -9,6 +10,10 @@ from phenolens_cli.main import phenolens
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def page(name):
+    return (ROOT / ("README.md" if name == "README" else f"docs/{name}.md")).read_text("utf-8")
 
 
 def examples_in(text):
@@ -23,12 +28,13 @@ def examples_in(text):
                 yield shlex.split(Template(line).safe_substitute(variables), comments=True)[1:]
 
 
-def follow(text, *, skipping):
+def follow(text, *, skipping=()):
     """Run a page's examples in order, in this process and folder."""
     names = {}
     for example in examples_in(text):
         if isinstance(example, str):
             exec(example, names)
         elif example[0] not in skipping:
-            phenolens.main(example, standalone_mode=False)
+            words = [found for word in example for found in sorted(glob(word)) or [word]]  # noqa: PTH207
+            phenolens.main(words, standalone_mode=False)
     return names

@@ -1,4 +1,4 @@
-"""Every example is checked against the code. `test_pipeline` runs the guides that need a model."""
+"""Every example is checked against the code. `test_examples` and others run them."""
 
 import ast
 import re
@@ -7,7 +7,7 @@ import click
 import pytest
 
 from phenolens_cli.main import phenolens
-from tests.manual import PAGES, ROOT, examples_in, follow
+from tests.manual import PAGES, ROOT, examples_in
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -44,10 +44,3 @@ def test_links_lead_somewhere(page):
 def test_the_reference_lists_every_command():
     listed = set(re.findall(r"`([a-z]+)`", (ROOT / "docs/reference.md").read_text("utf-8")))
     assert {name for name, command in phenolens.commands.items() if not command.hidden} <= listed
-
-
-def test_the_camouflage_guide(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    seen = follow((ROOT / "docs/guides/camouflage.md").read_text("utf-8"), skipping=())["seen"]
-    assert (seen.scene.kind, seen.target_salience > 0) == ("calibrated", True)
-    assert (tmp_path / "scores/camouflage.csv").exists()

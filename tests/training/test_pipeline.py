@@ -19,7 +19,7 @@ from phenolens.formats.tps import read_tps
 from phenolens_services.runtime.store import GRAPH, GRAPH_FLOAT16, MANIFEST, Model
 from phenolens_services.settings import Settings
 from phenolens_training.sample import draw_scene, write_sample
-from tests.manual import ROOT, follow
+from tests.manual import ROOT, follow, page
 from tests.support import free_port, iou, read_rows, run, serving
 
 TOKEN = "a-long-enough-secret"
@@ -144,7 +144,7 @@ def test_a_guide_runs(guide, project, url, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PHENOLENS_TOKEN", TOKEN)
     Path("my-project").symlink_to(project)
-    text = (ROOT / f"docs/guides/{guide}.md").read_text("utf-8")
+    text = page(f"guides/{guide}")
     follow(
         text.replace("http://127.0.0.1:3000", url), skipping={"train", "review", "serve", "bento"}
     )
@@ -152,6 +152,20 @@ def test_a_guide_runs(guide, project, url, tmp_path, monkeypatch):
     assert [Model.open(project / "models/masks").label in row["models"] for row in rows] == [
         True
     ] * 2
+
+
+@pytest.mark.usefixtures("workplace")
+@pytest.mark.parametrize("name", ["README", "measuring", "review", "training"])
+def test_a_page_on_measuring_runs(name, project, url, sample, monkeypatch):
+    monkeypatch.setenv("PHENOLENS_TOKEN", TOKEN)
+    Path("my-project").symlink_to(project)
+    for copy in ("moth.jpg", "PHOTOS/moth.jpg", "my-photos/moth.jpg"):
+        Path(copy).parent.mkdir(exist_ok=True)
+        shutil.copy(sample / "moth_001.jpg", copy)
+    text = page(name).replace("http://127.0.0.1:3000", url)
+    follow(text, skipping={"train", "review", "labels", "serve"})
+    (table,) = Path().glob("*/measurements.csv")
+    assert float(read_rows(table)[0]["area_px"]) > 0
 
 
 def test_a_bento_serves_offline_with_the_models_and_names_them(url, project, unseen):
