@@ -18,6 +18,9 @@ from benchmarks.sets import large_jpegs, load_set
 from phenolens import Client, HsiOptions, Options, Standards, TextureOptions
 from phenolens.hsi import Chart, RecalibrationOptions
 from phenolens_services.colour.library import generated_spectra
+from phenolens_services.export.backbones import PatchFeatures
+from phenolens_services.export.graphs import run_eagerly
+from phenolens_services.export.pretrained import DINO_WEIGHTS, FEATURES
 from tests.hsi import cubes
 
 Call = Callable[[], object]
@@ -58,7 +61,7 @@ def _photos(data: Path, _folder: Path) -> Iterator[Case]:
             "measure, no labels": (Client.measure, unlabelled, ("--method", "auto"), papers),
             "segment": (Client.segment, None, (), deeplab),
             "landmarks": (Client.landmarks, Options(heatmaps=True), (), hourglass),
-            "embed": (Client.embed, None, (), None),
+            "embed": (Client.embed, None, (), ("DINOv2 alone", partial(_eager_features, decode))),
         }
         for name, (method, options, flags, baseline) in calls.items():
             call = partial(method, photo=photo, options=options)
@@ -70,6 +73,13 @@ def _photos(data: Path, _folder: Path) -> Iterator[Case]:
 def _eagerly(decode: Callable[[], Any], **which: bool) -> Call:
     networks = eager_networks(**which)
     return lambda: networks(decode())
+
+
+def _eager_features(decode: Callable[[], Any]) -> Call:
+    network, size = PatchFeatures(DINO_WEIGHTS, FEATURES.input_size), FEATURES.input_size
+    return lambda: run_eagerly(
+        network, {"pictures": cv2.resize(decode(), size)[None]}, ["features"]
+    )
 
 
 def _pairs(_data: Path, folder: Path) -> Iterator[Case]:

@@ -96,7 +96,10 @@ def train(
         f"{key} {value:.4g}" for key, value in metrics.items() if isinstance(value, float)
     )
     click.echo(f"Model:    {model.label}")
-    click.echo(f"Held out: {metrics['photos']} photos, against {metrics['against']}. {scores}")
+    held_out = f"{metrics['photos']} photos, against {metrics['against']}. {scores}"
+    if not metrics["photos"]:
+        held_out = "none, so there are no scores. By default every fifth specimen is."
+    click.echo(f"Held out: {held_out}")
     click.echo(f"Reports:  {out / Layout(model.manifest.name).report('')}")
     click.echo(f"Next:     phenolens measure PHOTOS -o RESULTS --model {out}")
 

@@ -81,6 +81,17 @@ def test_plain_http_gets_json(url):
     assert answer.json()["outline"]["length_px"] == pytest.approx(121, abs=3)
 
 
+def test_the_docs_page_loads_nothing_from_elsewhere(url):
+    page, spec = httpx.get(url).text, httpx.get(f"{url}/v1/openapi.json")
+    sources = re.findall(r"(?:src|href)=\"(static[^\"]+)", page)
+    assert [httpx.get(f"{url}/{source}").status_code for source in sources] == [200, 200]
+    assert ("//" in page, "https:" in spec.text, "/measure" in spec.json()["paths"]) == (
+        False,
+        False,
+        True,
+    )
+
+
 def test_docs_models_and_metrics_are_served(url, client):
     spec = httpx.get(f"{url}/docs.json").json()
     assert {"/v1/measure", "/v1/segment", "/v1/models"} <= set(spec["paths"])

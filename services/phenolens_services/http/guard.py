@@ -3,7 +3,9 @@
 import hmac
 import ipaddress
 
+from fastapi.openapi.docs import get_swagger_ui_html
 from starlette.requests import Request
+from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from phenolens.contract import API_PREFIX, OPERATIONS
@@ -12,7 +14,8 @@ from phenolens_services.http.errors import error_response
 from phenolens_services.http.settings import ServerSettings
 
 _HEALTH = {"/livez", "/readyz", "/healthz"}
-_PAGES = {"/", "/docs.json", "/metrics", "/schema.json"}
+_SPEC = f"{API_PREFIX}/openapi.json"
+_PAGES = {"/", _SPEC, "/docs.json", "/metrics", "/schema.json"}
 _ROUTES = {f"{API_PREFIX}/{name}" for name in ("models", *(op.name for op in OPERATIONS))}
 _ASSETS = ("/static_content/", "/assets/")
 
@@ -32,6 +35,17 @@ def is_local(request: Request) -> bool:
         is_loopback(request.scope["server"][0])  # this holds however the server was started
         and is_loopback(request.url.hostname)
         and request.headers.get("origin", own_origin) == own_origin
+    )
+
+
+def _docs_page() -> HTMLResponse:
+    """Stand in for BentoML's page, which loads Google's analytics and other sites' pictures."""
+    return get_swagger_ui_html(
+        title="Phenolens",
+        openapi_url=f".{_SPEC}",
+        swagger_js_url="static_content/swagger-ui-bundle.js",
+        swagger_css_url="static_content/swagger-ui.css",
+        swagger_favicon_url="data:,",
     )
 
 
@@ -58,6 +72,8 @@ class Guard:
         if not (scope["path"] in _ROUTES or (is_page and request.method in ("GET", "HEAD"))):
             missing = InputError("There is no such route. /docs.json lists them.")
             return await error_response(missing, 404)(scope, receive, send)
+        if scope["path"] == "/":
+            return await _docs_page()(scope, receive, send)
         self._queued += is_work
         try:
             await self._app(scope, receive, send)

@@ -42,7 +42,14 @@ _RESPONSES: dict[int | str, dict[str, Any]] = {
 
 def create_app(backend: Callable[[], Backend]) -> FastAPI:
     """Make the routes, which ask `backend` for the workbench when a request arrives."""
-    app = FastAPI(title="Phenolens", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="Phenolens",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        servers=[{"url": "."}],
+        root_path_in_servers=False,
+    )
     translate_errors(app)
     # The guard bounds uploads. In memory they are neither written to disk nor copied again.
     MultiPartParser.spool_max_size = sys.maxsize
