@@ -19,6 +19,7 @@ from phenolens_services.vision.catches import floored, relative
 from phenolens_services.vision.curves import GRID_NM
 from phenolens_services.vision.observer import Observer
 
+FULL_VOLUME = 3**0.5 / 8
 POSITIVE = st.floats(1e-3, 10)
 RAMP = (GRID_NM - 300) / 400
 
@@ -130,7 +131,7 @@ def test_options_are_checked(fields):
 def test_the_floor_is_a_share_of_white_and_keeps_what_is_missing():
     result = floored(np.array([-0.2, 0, 0.5, np.nan]), white=10)
     assert_allclose(result.catches, [1e-3, 1e-3, 0.5, np.nan])
-    assert result.share == 0.5
+    assert result.raised.mean() == 0.5
 
 
 def test_distances_by_hand():
@@ -159,7 +160,7 @@ def test_distance_is_the_published_sum_over_pairs_and_ignores_brightness(values,
 def test_the_tetrahedron_by_hand():
     assert_allclose(tetrahedron.coordinates(np.array([1.0, 0, 0, 0])), [0, 0, 0.75])
     assert tetrahedron.volume(np.eye(4)) == pytest.approx(0.2165063509)
-    assert tetrahedron.volume(np.eye(4) / 2 + 1 / 8) == pytest.approx(tetrahedron.FULL_VOLUME / 8)
+    assert tetrahedron.volume(np.eye(4) / 2 + 1 / 8) == pytest.approx(FULL_VOLUME / 8)
     grey = tetrahedron.polar(np.full(4, 0.25))
     assert_allclose(grey, [np.nan, np.nan, 0, 0], atol=1e-12)
 
@@ -176,7 +177,7 @@ def test_colours_that_fill_no_space_have_no_volume(colours):
 def test_a_hull_lies_in_the_tetrahedron_and_holds_its_mixtures(catches):
     colours = relative(catches)
     whole = tetrahedron.volume(colours)
-    assert tetrahedron.volume(colours[:6]) - 1e-9 <= whole <= tetrahedron.FULL_VOLUME
+    assert tetrahedron.volume(colours[:6]) - 1e-9 <= whole <= FULL_VOLUME
     mixed = np.vstack([colours, colours.mean(0)])
     assert tetrahedron.volume(mixed) == pytest.approx(whole, abs=1e-9)
     assert tetrahedron.volume(colours[:, ::-1]) == pytest.approx(whole, abs=1e-9)

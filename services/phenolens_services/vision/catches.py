@@ -17,11 +17,6 @@ class Floored(NamedTuple):
     catches: Catches
     raised: NDArray[np.bool_]
 
-    @property
-    def share(self) -> float:
-        """The share of catches that were raised."""
-        return float(self.raised.mean()) if self.raised.size else 0.0
-
 
 def floored(catches: Catches, *, white: Catches | float = 1.0) -> Floored:
     """Raise catches below `FLOOR` of a perfect white's to that, so that all have a logarithm."""

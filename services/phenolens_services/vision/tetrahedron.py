@@ -17,7 +17,6 @@ VERTICES = np.array(
     ]
 )
 """Where u, s, m and l alone lie. The achromatic point is the origin."""
-FULL_VOLUME = 3**0.5 / 8
 _NEGLIGIBLE = 1e-9
 
 

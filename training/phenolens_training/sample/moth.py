@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
-CLASSES = ("wings", "body")
 POINTS = ("head", "abdomen_tip", "left_apex", "right_apex", "left_tornus", "right_tornus")
 
 _SIDE = 900

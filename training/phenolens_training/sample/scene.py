@@ -22,7 +22,7 @@ class Scene:
 
     pixels: NDArray[np.uint8]
     mask: NDArray[np.uint8]
-    """0 for background, then `moth.CLASSES` from 1."""
+    """0 for background, 1 for the wings and 2 for the body."""
     points: NDArray[np.float64]
     """`moth.POINTS`, as (x, y)."""
     surfaces: Canvas
