@@ -23,6 +23,7 @@ from phenolens_services.http.guard import Guard
 from phenolens_services.http.routes import create_app
 from phenolens_services.http.settings import ServerSettings
 from phenolens_services.operations.workbench import Workbench
+from phenolens_services.runtime.cpu import use_one_blas_thread
 
 # BentoML's timeout would answer in its own format and leave the work running; the queue's limit
 # and the decoders' deadline bound a request instead.
@@ -57,6 +58,7 @@ class Phenolens:
 
     def __init__(self) -> None:
         threading.Thread(target=_end_with_supervisor, daemon=True).start()
+        use_one_blas_thread()
         self.workbench = Workbench(_SETTINGS.models)
         self.workbench.loaded.warm_up()
 

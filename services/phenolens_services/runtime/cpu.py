@@ -37,6 +37,11 @@ def usable_cores() -> int:
 def leave_cores_to_engines() -> None:
     """Stop OpenCV's and NumPy's idle threads from spinning, in a process that is ours."""
     cv2.setNumThreads(1)
+    use_one_blas_thread()
+
+
+def use_one_blas_thread() -> None:
+    """Do so for NumPy alone, whose threads stall each other whenever a core is busy."""
     threadpool_limits(1, user_api="blas")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's own copy, which loads on first use
 
