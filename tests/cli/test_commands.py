@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from phenolens import Client
 from phenolens.options import Method
 from phenolens_cli.measure import _METHODS
 from phenolens_training.sample import draw_scene
-from tests.manual import ROOT
+from tests.manual import ROOT, follow, page
 from tests.support import iou, read_mask, read_rows, run
 
 
@@ -90,6 +89,6 @@ def test_doctor_fetches_only_when_asked(tmp_path):
 def test_the_sdk_example_in_the_docs_runs(sample, tmp_path, monkeypatch, capsys):
     shutil.copytree(sample, tmp_path / "sample/photos")
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python(.*?)```", (ROOT / "docs/sdk.md").read_text("utf-8"), re.S)[1], {})
+    follow(page("sdk"), skipping={"serve"})
     first, *confidences = capsys.readouterr().out.splitlines()
     assert (first.startswith("ok"), min(map(float, confidences)) > 0.8) == (True, True)

@@ -63,14 +63,13 @@ def test_camouflage(random):
         seconds=random.uniform(1, 9, 60),
         survived=random.integers(2, size=60),
     )
-    text = page("camouflage").replace("--grid 11", "--grid 3")  # a fortieth of the fits
+    text = page("camouflage").replace("--grid 11", "--grid 3")  # a fiftieth of the fits
     assert follow(text)["found"].trials == 60
     assert len(read_rows(Path("results/weight_search.csv"))) == 27
 
 
 def test_colour():
-    write_pairs(Path("sample"), count=1)
-    shutil.copytree("sample", ".", dirs_exist_ok=True)
+    write_pairs(Path(), count=1)
     Path("photos").rename("PHOTOS")
     for kind, name in {"Vis": "a_Vis_1.nef", "UV": "a_UV_2.nef"}.items():
         shutil.copy(next(Path("PHOTOS").glob(f"*_{kind}_*")), name)

@@ -19,7 +19,7 @@ from phenolens import (
 )
 from phenolens_services.batch.table import row_of
 from tests.colour import bench
-from tests.manual import ROOT
+from tests.manual import page
 from tests.support import blob, encode, read_mask, read_rows, run, serving
 
 TOKEN = "a-long-enough-secret"
@@ -82,10 +82,10 @@ def test_plain_http_gets_json(url):
 
 
 def test_the_docs_page_loads_nothing_from_elsewhere(url):
-    page, spec = httpx.get(url).text, httpx.get(f"{url}/v1/openapi.json")
-    sources = re.findall(r"(?:src|href)=\"(static[^\"]+)", page)
+    html, spec = httpx.get(url).text, httpx.get(f"{url}/v1/openapi.json")
+    sources = re.findall(r"(?:src|href)=\"(static[^\"]+)", html)
     assert [httpx.get(f"{url}/{source}").status_code for source in sources] == [200, 200]
-    assert ("//" in page, "https:" in spec.text, "/measure" in spec.json()["paths"]) == (
+    assert ("//" in html, "https:" in spec.text, "/measure" in spec.json()["paths"]) == (
         False,
         False,
         True,
@@ -100,7 +100,7 @@ def test_docs_models_and_metrics_are_served(url, client):
         assert remote.models() == client.models()
     metrics = httpx.get(f"{url}/metrics").text
     assert 'endpoint="/v1/models"' in metrics
-    for series in re.findall(r"`(bentoml_\w+)`", (ROOT / "docs/deployment.md").read_text("utf-8")):
+    for series in re.findall(r"`(bentoml_\w+)`", page("deployment")):
         assert f"TYPE {series} " in metrics
 
 

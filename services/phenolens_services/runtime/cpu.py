@@ -41,7 +41,7 @@ def leave_cores_to_engines() -> None:
 
 
 def use_one_blas_thread() -> None:
-    """Do so for NumPy alone, whose threads stall each other whenever a core is busy."""
+    """Keep NumPy and SciPy to one thread: theirs stall each other whenever a core is busy."""
     threadpool_limits(1, user_api="blas")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's own copy, which loads on first use
 
